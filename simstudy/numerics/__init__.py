@@ -1,0 +1,1 @@
+"""Estimates and solvers, batched over a leading replication axis. No psychometrics."""

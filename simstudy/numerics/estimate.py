@@ -1,0 +1,193 @@
+"""An estimate that knows its own sampling error, and the delta method, written once."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from simstudy.errors import InputError
+from simstudy.numerics import status as statuses
+from simstudy.numerics.arrays import Bools, Floats, Ints
+from simstudy.numerics.status import Status
+
+Z_95 = 1.959963984540054  # standard errors either side of a 95% interval
+
+
+class Source(NamedTuple):
+    """A vector of independent standard normals: the error of one model of one sample.
+
+    Error that arrives through a data-driven tuning parameter, such as a bandwidth, is kept apart
+    under `tuning=True`, so that one pass gives the standard error with and without it.
+    """
+
+    sample: Hashable
+    basis: Hashable
+    tuning: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """R replications of m numbers, whose error is the loadings times standard normals.
+
+    Arithmetic is elementwise and carries the error along, so `(a - b).se` is the standard error
+    of a difference.
+    """
+
+    value: Floats  # (R, m)
+    loadings: Mapping[Source, Floats]  # each (R, m, k)
+    status: Ints  # (R,)
+
+    __array_ufunc__ = None  # so that `array * estimate` comes to __rmul__
+
+    @classmethod
+    def exact(cls, value: Floats) -> Estimate:
+        """Numbers with no sampling error."""
+        return cls(value, {}, statuses.all_ok(len(value)))
+
+    @classmethod
+    def reported(
+        cls, value: Floats, se: Floats, se_untuned: Floats | None = None, status: Ints | None = None
+    ) -> Estimate:
+        """Numbers whose standard errors were worked out elsewhere; their covariance is unknown."""
+        source = Source("reported", object())
+        direct = se if se_untuned is None else se_untuned
+        loadings = {source: direct[..., None]}
+        if se_untuned is not None:
+            loadings[source._replace(tuning=True)] = (se - direct)[..., None]
+        return cls(value, loadings, statuses.all_ok(len(value)) if status is None else status)
+
+    @property
+    def se(self) -> Floats:
+        variance = np.zeros_like(self.value)
+        for loading in self.total_loadings().values():
+            variance += np.vecdot(loading, loading)
+        return np.sqrt(variance)
+
+    @property
+    def covariance(self) -> Floats:
+        zero = np.zeros((*self.value.shape, self.value.shape[1]))
+        return sum((loading @ loading.mT for loading in self.total_loadings().values()), zero)
+
+    @property
+    def is_tuned(self) -> bool:
+        return any(source.tuning for source in self.loadings)
+
+    def total_loadings(self) -> dict[Source, Floats]:
+        """The loadings with direct and tuning error added together."""
+        total: dict[Source, Floats] = {}
+        for source, loading in self.loadings.items():
+            _add(total, source._replace(tuning=False), loading)
+        return total
+
+    def as_tuning(self) -> Estimate:
+        """This estimate as a tuning parameter, whose error `untuned` can later take out."""
+        loadings = self.total_loadings() or {_NO_ERROR: np.empty((*self.value.shape, 0))}
+        return replace(self, loadings={s._replace(tuning=True): x for s, x in loadings.items()})
+
+    def untuned(self) -> Estimate:
+        """This estimate with its tuning parameters treated as known constants."""
+        return replace(self, loadings={s: x for s, x in self.loadings.items() if not s.tuning})
+
+    def flagged(self, rows: Bools, status: Status) -> Estimate:
+        """Record `status` for the given rows; rows that have failed lose their numbers."""
+        merged = statuses.first(self.status, statuses.where(rows, status))
+        failed = statuses.failed(merged)[:, None]
+        if not failed.any():
+            return replace(self, status=merged)
+        blanked = self.without_error(failed)
+        return Estimate(np.where(failed, np.nan, self.value), blanked.loadings, merged)
+
+    def without_error(self, unknown: Bools) -> Estimate:
+        """Make the error NaN where `unknown`, (R, m) or (R, 1), holds."""
+        return propagate(self.value, (np.where(unknown, np.nan, 1.0), self))
+
+    def __getitem__(self, columns: int | slice | Ints) -> Estimate:
+        chosen = [columns] if isinstance(columns, int) else columns
+        loadings = {source: x[:, chosen] for source, x in self.loadings.items()}
+        return Estimate(self.value[:, chosen], loadings, self.status)
+
+    def transformed(self, matrix: Floats) -> Estimate:
+        """`matrix @ self`, for a constant matrix of shape (n, m) or (R, n, m)."""
+        matrix = np.broadcast_to(matrix, (len(self.value), *matrix.shape[-2:]))
+        return propagate(np.matvec(matrix, self.value), (matrix, self))
+
+    def mean(self) -> Estimate:
+        columns = self.value.shape[1]
+        return self.transformed(np.full((1, columns), 1 / columns))
+
+    def __add__(self, other: Operand) -> Estimate:
+        other = self._lift(other)
+        return propagate(self.value + other.value, (1.0, self), (1.0, other))
+
+    def __sub__(self, other: Operand) -> Estimate:
+        other = self._lift(other)
+        return propagate(self.value - other.value, (1.0, self), (-1.0, other))
+
+    def __mul__(self, other: Operand) -> Estimate:
+        other = self._lift(other)
+        return propagate(self.value * other.value, (other.value, self), (self.value, other))
+
+    def __truediv__(self, other: Operand) -> Estimate:
+        other = self._lift(other)
+        ratio = self.value / other.value
+        return propagate(ratio, (1 / other.value, self), (-ratio / other.value, other))
+
+    def __pow__(self, power: float) -> Estimate:
+        return propagate(self.value**power, (power * self.value ** (power - 1), self))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __rsub__(self, other: Operand) -> Estimate:
+        return self._lift(other) - self
+
+    def __rtruediv__(self, other: Operand) -> Estimate:
+        return self._lift(other) / self
+
+    def _lift(self, other: Operand) -> Estimate:
+        if isinstance(other, Estimate):
+            return other
+        return Estimate(np.atleast_2d(other), {}, self.status)
+
+
+Operand: TypeAlias = Estimate | Floats | float
+Term: TypeAlias = tuple[Floats | float, Estimate]
+
+_NO_ERROR = Source("constant", "constant")
+
+
+def propagate(value: Floats, *terms: Term) -> Estimate:
+    """The delta method (Marcq 2020, eq. 23): `value`, given its Jacobian in each of its inputs.
+
+    A Jacobian of shape (R, m, n) is a matrix; one with fewer axes acts elementwise. Inputs that
+    share a sample share its normals, so their correlation needs no further thought.
+    """
+    total: dict[Source, Floats] = {}
+    for jacobian, estimate in terms:
+        for source, loading in estimate.loadings.items():
+            if np.ndim(jacobian) == 3:
+                term = jacobian @ loading
+            else:
+                term = np.asarray(jacobian)[..., None] * loading
+            _add(total, source, np.broadcast_to(term, (*value.shape, term.shape[-1])))
+    if len({source[:2] for source in total}) > len({source.sample for source in total}):
+        raise InputError(
+            "These estimates rest on different models of the same sample, so their covariance is "
+            "unknown. Give both methods the same presmoothing."
+        )
+    return Estimate(value, total, statuses.first(*(estimate.status for _, estimate in terms)))
+
+
+def concatenate(*estimates: Estimate) -> Estimate:
+    """The columns of several estimates side by side."""
+    widths = [estimate.value.shape[1] for estimate in estimates]
+    places = np.split(np.eye(sum(widths)), np.cumsum(widths)[:-1], axis=1)
+    value = np.concatenate([estimate.value for estimate in estimates], axis=1)
+    return propagate(value, *((place[None], e) for place, e in zip(places, estimates, strict=True)))
+
+
+def _add(total: dict[Source, Floats], source: Source, loading: Floats) -> None:
+    total[source] = total[source] + loading if source in total else loading

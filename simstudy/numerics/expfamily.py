@@ -1,0 +1,72 @@
+"""Exponential families on a grid: the one fit behind log-linear models and CEF."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.minimize import Evaluation, Minimum, minimize
+
+TOLERANCE = 1e-8  # on the Newton decrement
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """p(i, j) proportional to exp(log_base[i, j] + theta'u(i, j)) on an I by J grid.
+
+    Term (m, n) is u(i, j) = first[i, m] second[j, n], and column 0 of both bases is 1. Products let
+    every sum over the grid be done one axis at a time. For one variable, J is 1.
+    """
+
+    first: Floats  # (I, M)
+    second: Floats  # (J, N)
+    terms: Ints  # (k, 2)
+    log_base: Floats  # (I, J), -inf at impossible cells
+
+    @cached_property
+    def features(self) -> Floats:
+        """u at every cell, (I * J, k)."""
+        m, n = self.terms.T
+        return (self.first[:, None, m] * self.second[:, n]).reshape(-1, len(m))
+
+    def coefficients(self, theta: Floats) -> Floats:
+        """theta laid out as (R, M, N) matrices."""
+        matrix = np.zeros((len(theta), self.first.shape[1], self.second.shape[1]))
+        matrix[:, self.terms[:, 0], self.terms[:, 1]] = theta
+        return matrix
+
+    def probabilities(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The log of the normalising sum (R,) and the probabilities (R, I, J)."""
+        table = self.first @ self.coefficients(theta) @ self.second.T
+        table += self.log_base
+        peak = table.max(axis=(1, 2), keepdims=True)
+        table -= peak
+        np.exp(table, out=table)
+        total = table.sum(axis=(1, 2), keepdims=True)
+        table /= total
+        return (peak + np.log(total))[:, 0, 0], table
+
+    def fit(self, means: Floats, start: Floats) -> Minimum:
+        """The theta at which E[u] equals `means`, by minimising log Z - theta'means.
+
+        The gradient is E[u] - means and the Hessian is Cov(u) (Haberman & Yan 2011, section 2).
+        """
+        m, n = self.terms.T
+        size_m, size_n = self.first.shape[1], self.second.shape[1]
+        pairs_m, pairs_n = _column_products(self.first), _column_products(self.second)
+
+        def objective(theta: Floats, rows: Ints, with_hessian: bool) -> Evaluation:
+            log_total, table = self.probabilities(theta)
+            moments = pairs_m.T @ (table @ pairs_n)
+            mean = np.ascontiguousarray(moments[:, m, n])
+            products = moments[:, m[:, None] * size_m + m, n[:, None] * size_n + n]
+            covariance = products - mean[:, :, None] * mean[:, None]
+            value = log_total - np.vecdot(theta, means[rows])
+            return Evaluation(value, mean - means[rows], covariance)
+
+        return minimize(objective, start, TOLERANCE)
+
+
+def _column_products(basis: Floats) -> Floats:
+    return (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)

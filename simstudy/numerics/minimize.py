@@ -1,0 +1,172 @@
+"""Damped Newton minimisation of a batch of smooth objectives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from simstudy.numerics import status as statuses
+from simstudy.numerics.arrays import Bools, Floats, Ints, any_in_row
+from simstudy.numerics.linalg import ridged_inverse_root
+from simstudy.numerics.status import Status
+
+_MAX_EVALUATIONS = 500
+_SURE_DECREMENT = 3e-4  # a step this short gains too little for the objective's value to confirm
+_SECANT_STEPS = 12  # the most steps between two exact Hessians
+_SECANT_GAIN = 10  # what one more secant step is expected to divide the decrement by
+
+
+class Evaluation(NamedTuple):
+    value: Floats  # (R,)
+    gradient: Floats  # (R, k)
+    hessian: Floats | None = None  # (R, k, k)
+
+
+Objective: TypeAlias = Callable[[Floats, Ints, bool], Evaluation]
+"""Called with the points, the rows of the batch they belong to, and whether a Hessian is wanted."""
+
+
+class Minimum(NamedTuple):
+    point: Floats  # (R, k), NaN where there is no minimum
+    value: Floats  # (R,)
+    root: Floats  # (R, k, k): root @ root' is the inverse Hessian, with zeros for what is held
+    held: Bools  # (R, k): parameters that stopped at their bound
+    status: Ints  # (R,)
+
+
+def minimize(
+    objective: Objective,
+    start: Floats,
+    tolerance: float,
+    *,
+    bound: Floats | float = np.inf,
+    longest_step: float = np.inf,
+    secant: bool = False,
+) -> Minimum:
+    """Minimise each row's objective, halving steps that fail.
+
+    A row is done when its Newton decrement, sqrt(g' H^-1 g) with the exact Hessian, is below
+    `tolerance`; that last step is then taken. With `secant`, BFGS updates stand in for a costly
+    Hessian between the start and the finish. A parameter whose size reaches `bound` is held there.
+    Rows never influence one another, and a row that starts at NaN is left alone. Objectives should
+    be means over observations, not sums.
+    """
+    search = _Search.at(start, bound, longest_step)
+    for _ in range(_MAX_EVALUATIONS):
+        rows = np.flatnonzero(search.active)
+        if not rows.size:
+            break
+        exact = search.needs_hessian(rows, tolerance) if secant else np.ones(len(rows), dtype=bool)
+        for group, with_hessian in ((rows[exact], True), (rows[~exact], False)):
+            if group.size:
+                search.try_step(objective, group, with_hessian, tolerance)
+    return search.result()
+
+
+@dataclass
+class _Search:
+    """The state of every row's iteration."""
+
+    bound: Floats | float
+    longest_step: float
+    point: Floats
+    value: Floats
+    gradient: Floats
+    step: Floats
+    decrement: Floats
+    inverse: Floats  # of the Hessian, or its BFGS update
+    root: Floats
+    held: Bools
+    age: Ints  # steps since the last exact Hessian
+    active: Bools
+    status: Ints
+
+    @classmethod
+    def at(cls, start: Floats, bound: Floats | float, longest_step: float) -> "_Search":
+        rows, size = start.shape
+        return cls(
+            bound,
+            longest_step,
+            point=start.copy(),
+            value=np.full(rows, np.inf),
+            gradient=np.zeros_like(start),
+            step=np.zeros_like(start),
+            decrement=np.full(rows, np.inf),
+            inverse=np.empty((rows, size, size)),
+            root=np.full((rows, size, size), np.nan),
+            held=np.zeros(start.shape, dtype=bool),
+            age=np.full(rows, _SECANT_STEPS),
+            active=~any_in_row(np.isnan(start)),
+            status=statuses.where(np.ones(rows, dtype=bool), Status.NOT_CONVERGED),
+        )
+
+    def needs_hessian(self, rows: Ints, tolerance: float) -> Bools:
+        stale: Bools = self.age[rows] >= _SECANT_STEPS
+        finishing = self.decrement[rows] < _SECANT_GAIN * tolerance
+        landing = self._at_bound(self.point[rows] + self.step[rows]) != self.held[rows]
+        return stale | finishing | any_in_row(landing)
+
+    def _at_bound(self, point: Floats) -> Bools:
+        return np.abs(point) >= self.bound * (1 - 1e-12)
+
+    def try_step(self, objective: Objective, rows: Ints, exact: bool, tolerance: float) -> None:
+        trial = self.point[rows] + self.step[rows]
+        value, gradient, hessian = objective(trial, rows, exact)
+        slack = np.where(self.decrement[rows] < _SURE_DECREMENT, _SURE_DECREMENT**2, 0)
+        better = value < self.value[rows] + slack
+        if not better.all():
+            self.step[rows[~better]] /= 2
+            rows = rows[better]
+            trial, value, gradient = trial[better], value[better], gradient[better]
+            hessian = None if hessian is None else hessian[better]
+        held = self._at_bound(trial)
+        gradient = np.where(held, 0, gradient)
+        if hessian is None:
+            inverse = self._secant_inverse(rows, trial, gradient)
+        else:
+            inverse, definite = self._exact_inverse(rows, hessian, held)
+        step = -np.matvec(inverse, gradient)
+        decrement = np.sqrt(np.abs(np.vecdot(gradient, step)))
+        room = np.minimum(self.bound - trial * np.sign(step), self.longest_step)
+        step /= np.maximum(1, np.max(np.abs(step) / room, axis=1, keepdims=True))
+        self.point[rows], self.value[rows], self.gradient[rows] = trial, value, gradient
+        self.inverse[rows], self.step[rows], self.decrement[rows] = inverse, step, decrement
+        self.held[rows] = held
+        self.active[rows] = np.isfinite(decrement)
+        if hessian is not None:
+            done = decrement < tolerance
+            self._finish(rows[done], definite[done])
+
+    def _exact_inverse(self, rows: Ints, hessian: Floats, held: Bools) -> tuple[Floats, Bools]:
+        if held.any():
+            hessian = np.where(held[:, None] | held[..., None], np.eye(held.shape[1]), hessian)
+        root, definite = ridged_inverse_root(hessian)
+        root[held] = 0
+        self.root[rows] = root
+        self.age[rows] = np.where(definite, 0, _SECANT_STEPS - 2)
+        return root @ root.mT, definite
+
+    def _secant_inverse(self, rows: Ints, trial: Floats, gradient: Floats) -> Floats:
+        """The BFGS update, skipped where the objective curves the wrong way."""
+        inverse = self.inverse[rows]
+        moved, change = trial - self.point[rows], gradient - self.gradient[rows]
+        curvature = np.vecdot(moved, change)[:, None]
+        usable = curvature[:, 0] > 0
+        self.age[rows] += np.where(usable, 1, _SECANT_STEPS)
+        moved /= np.where(usable[:, None], curvature, np.inf)
+        image = np.matvec(inverse, change)
+        partner = moved * (curvature + np.vecdot(change, image)[:, None]) / 2 - image
+        inverse += np.stack([moved, partner], axis=2) @ np.stack([partner, moved], axis=1)
+        return inverse
+
+    def _finish(self, rows: Ints, definite: Bools) -> None:
+        self.point[rows] += self.step[rows] * definite[:, None]
+        self.root[rows[~definite]] = np.nan
+        self.status[rows] = statuses.where(~definite, Status.NO_STANDARD_ERROR)
+        self.active[rows] = False
+
+    def result(self) -> Minimum:
+        failed = statuses.failed(self.status)
+        self.point[failed] = self.value[failed] = self.root[failed] = np.nan
+        return Minimum(self.point, self.value, self.root, self.held, self.status)

@@ -1,0 +1,81 @@
+"""What happened to a replication. Failure is data, so one bad row cannot sink its batch."""
+
+from enum import IntEnum
+from functools import reduce
+
+import numpy as np
+
+from simstudy.numerics.arrays import Bools, Ints
+
+
+class Status(IntEnum):
+    """Codes below 100 are caveats on a usable estimate; from 100 on there is no estimate."""
+
+    OK = 0
+    SLOPE_AT_BOUND = 1
+    NEGATIVE_SLOPE = 2
+    BANDWIDTH_NOT_SMOOTH = 3
+    NO_STANDARD_ERROR = 4
+    NOT_MONOTONE = 5
+    CONSTANT_ITEM = 100
+    TOO_FEW_SCORES = 101
+    NOT_CONVERGED = 102
+    QUADRATURE_FAILED = 103
+    EMPTY_ANCHOR_SCORE = 104
+    UNDEFINED = 105
+    ERROR = 106
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+    @property
+    def explanation(self) -> str:
+        return _EXPLANATIONS[self]
+
+
+FIRST_FAILURE = 100
+
+_EXPLANATIONS = {
+    Status.OK: "nothing to report",
+    Status.SLOPE_AT_BOUND: "an item's slope ran away and was held at its bound; "
+    "a slope prior prevents this",
+    Status.NEGATIVE_SLOPE: "an item's slope is negative; check that it is keyed the right way",
+    Status.BANDWIDTH_NOT_SMOOTH: "the bandwidth is not a smooth interior optimum, so it has no "
+    "standard error and there is no modified ASEE",
+    Status.NO_STANDARD_ERROR: "the estimate has no standard error, because the information is "
+    "singular or no data lie behind the score",
+    Status.NOT_MONOTONE: "the equated scores decrease somewhere; presmooth or use another method",
+    Status.CONSTANT_ITEM: "everyone answered an item alike, so its parameters do not exist; "
+    "remove it or presmooth with a log-linear model",
+    Status.TOO_FEW_SCORES: "too few distinct scores were observed for the model; lower its degree",
+    Status.NOT_CONVERGED: "the fit did not converge; use a simpler model",
+    Status.QUADRATURE_FAILED: "the fitted density is too sharp to integrate; lower its degree "
+    "or narrow the score range",
+    Status.EMPTY_ANCHOR_SCORE: "an anchor score occurs in only one group, so post-stratification "
+    "is undefined; presmooth or use the chained link",
+    Status.UNDEFINED: "the method's formula has no value for these data, as when a variance is 0",
+    Status.ERROR: "the method raised an exception",
+}
+
+
+def all_ok(replications: int) -> Ints:
+    return np.zeros(replications, dtype=np.uint8)
+
+
+def where(condition: Bools, status: Status) -> Ints:
+    """`status` in the rows where `condition` holds, OK in the others."""
+    return condition.astype(np.uint8) * np.uint8(status)
+
+
+def failed(status: Ints) -> Bools:
+    return status >= FIRST_FAILURE
+
+
+def first(*statuses: Ints) -> Ints:
+    """Each row's first failure or, if it has none, its first caveat."""
+
+    def keep(earlier: Ints, later: Ints) -> Ints:
+        return np.where((earlier == Status.OK) | (failed(later) & ~failed(earlier)), later, earlier)
+
+    return reduce(keep, statuses)
