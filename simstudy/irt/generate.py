@@ -1,0 +1,59 @@
+"""Item responses from abilities and uniform random numbers."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from simstudy.irt.items import Items
+from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.compiled import compiled
+
+_REACH = 8.0  # abilities within this of zero are binned
+_BINS = 2048
+_WORDS = 2.0**32
+_WORDS_AT_ONCE = 2**17
+
+
+class ResponseGenerator:
+    """A response is correct when its uniform number is below the item's curve.
+
+    The curve is monotone, so its values at the edges of a narrow ability bin settle nearly every
+    response. The exact probability is worked out only for the few that fall between them.
+    """
+
+    def __init__(self, items: Items) -> None:
+        self.items = items
+        edges = items.curves(np.linspace(-_REACH, _REACH, _BINS + 1))[0] * _WORDS
+        low = np.minimum(edges[:, :-1], edges[:, 1:]) - 2
+        high = np.maximum(edges[:, :-1], edges[:, 1:]) + 2
+        outside = ((0, 0), (1, 1))  # the two unbounded bins settle nothing
+        limits = np.pad(low, outside), np.pad(high, outside, constant_values=_WORDS)
+        self._limits = np.clip(np.stack(limits, axis=2), 0, _WORDS - 1).astype(np.uint32)
+
+    def __call__(self, abilities: Floats, words: Callable[[int], Ints], packed: Ints) -> None:
+        """Fill `packed` (ceil(J / 8), N), taking N uniform 32-bit `words` for each item in turn."""
+        width = max(1, _WORDS_AT_ONCE // (8 * len(abilities)))
+        for byte in range(0, len(packed), width):
+            some = slice(8 * byte, 8 * (byte + width))
+            a, b, c = self.items.a[some], self.items.b[some], self.items.c[some]
+            block = words(len(a) * len(abilities)).reshape(len(a), -1)
+            _respond(abilities, block, self._limits[some], a, b, c, packed[byte : byte + width])
+
+
+@compiled
+def _respond(
+    abilities: Floats, words: Ints, limits: Ints, a: Floats, b: Floats, c: Floats, packed: Ints
+) -> None:
+    bins = np.empty(len(abilities), dtype=np.uint32)
+    for i in range(len(abilities)):
+        bins[i] = min(max((abilities[i] + _REACH) * (_BINS / (2 * _REACH)) + 1, 0), _BINS + 1)
+    packed[:] = 0
+    for j in range(len(a)):
+        byte, limit, word, bit = packed[j // 8], limits[j], words[j], j % 8
+        for i in range(len(abilities)):
+            low, high = limit[bins[i], 0], limit[bins[i], 1]
+            correct = word[i] < low
+            if np.uint32(word[i] - low) <= np.uint32(high - low):  # low <= word <= high
+                curve = c[j] + (1 - c[j]) / (1 + np.exp(-a[j] * (abilities[i] - b[j])))
+                correct = word[i] / _WORDS < curve
+            byte[i] |= correct << bit

@@ -1,0 +1,53 @@
+"""Logistic item response curves and the grid on which ability is integrated out."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from simstudy.numerics.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """J items with P(correct) = c + (1 - c) logistic(a (ability - b)); there is no factor 1.7."""
+
+    a: Floats
+    b: Floats
+    c: Floats
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+    def __add__(self, other: "Items") -> "Items":
+        return Items(np.r_[self.a, other.a], np.r_[self.b, other.b], np.r_[self.c, other.c])
+
+    def curves(self, abilities: Floats) -> tuple[Floats, Floats]:
+        """The (J, Q) probabilities of a correct response, and of a wrong one."""
+        z, c = self.a[:, None] * (abilities - self.b[:, None]), self.c[:, None]
+        return c + (1 - c) * expit(z), (1 - c) * expit(-z)
+
+
+class Grid(NamedTuple):
+    nodes: Floats
+    weights: Floats  # they sum to 1
+
+
+@cache
+def normal_grid(items: int) -> Grid:
+    """Equally spaced abilities on [-6, 6] with standard normal weights.
+
+    There are 61 for up to 60 items. A longer test has a narrower posterior, and gets more.
+    """
+    half = int(np.ceil(30 * np.sqrt(max(items, 60) / 60)))
+    nodes = np.linspace(-6.0, 6.0, 2 * half + 1)
+    density = np.exp(-(nodes**2) / 2)
+    return Grid(nodes, density / density.sum())
+
+
+def logits(slopes: Floats, intercepts: Floats, nodes: Floats) -> Floats:
+    """slope * ability + intercept, from (..., J) parameters to (..., J, Q)."""
+    lines: Floats = np.stack([slopes, intercepts], axis=-1)
+    return lines @ np.vander(nodes, 2).T.astype(np.float64, order="C")

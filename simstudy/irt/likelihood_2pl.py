@@ -1,0 +1,58 @@
+"""The 2PL marginal likelihood with its gradient and observed information."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy.irt.items import Grid, logits
+from simstudy.irt.patterns import Patterns
+from simstudy.irt.posterior_sums import posterior_sums
+from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.minimize import Evaluation
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood2pl:
+    """Minus the mean log-likelihood, in the J slopes a followed by the J intercepts d.
+
+    With A(t) = sum_j log(1 + exp(a_j t + d_j)), a pattern x has the log-likelihood
+    x'd + log sum_t w(t) exp(x'a t - A(t)). The information is the posterior mean of the Hessian of
+    A, less the posterior covariance of the complete-data score (x t, x) - grad A.
+    """
+
+    patterns: Patterns
+    proportion_correct: Floats  # (R, J)
+    grid: Grid
+
+    def __call__(self, parameters: Floats, rows: Ints, with_hessian: bool) -> Evaluation:
+        patterns, nodes, items = self.patterns, self.grid.nodes, self.patterns.items
+        slopes, intercepts = parameters[:, :items].copy(), parameters[:, items:]
+        odds = np.exp(logits(slopes, intercepts, nodes))
+        total = 1 + odds
+        curves = np.divide(odds, total, out=odds)
+        log_base = np.log(self.grid.weights) - np.ones(items) @ np.log(total)
+        log_marginal, mass, ability, overlap, drift, spread = posterior_sums(
+            patterns.packed, patterns.shares, patterns.distinct, rows, slopes, log_base, nodes,
+            with_hessian,
+        )  # fmt: skip
+        correct = self.proportion_correct[rows]
+        value = -log_marginal - np.vecdot(intercepts, correct)
+        gradient = np.concatenate(
+            [np.matvec(curves, mass * nodes) - ability, np.matvec(curves, mass) - correct], axis=1
+        )
+        if not with_hessian:
+            return Evaluation(value, gradient)
+
+        grad_a = np.concatenate([curves * nodes, curves], axis=1)  # (R, 2J, Q)
+        t = np.arange(len(nodes))
+        overlap[:, t, t] -= mass  # now minus the mean posterior covariance of node indicators
+        left = grad_a @ overlap
+        left[:, :items] += 2 * drift
+        hessian = left @ grad_a.mT
+        hessian = (hessian + hessian.mT) / 2
+        hessian[:, :items, :items] -= spread
+        complete = (curves / total) @ (mass[..., None] * np.vander(nodes, 3))  # (R, J, 3)
+        a, d = np.arange(items), np.arange(items, 2 * items)
+        for row, column, power in ((a, a, 0), (a, d, 1), (d, a, 1), (d, d, 2)):
+            hessian[:, row, column] += complete[..., power]
+        return Evaluation(value, gradient, hessian)

@@ -1,0 +1,98 @@
+"""The distribution of the number correct, by the Lord-Wingersky recursion."""
+
+import numpy as np
+
+from simstudy.irt.items import Grid, logits
+from simstudy.numerics.arrays import Floats
+from simstudy.numerics.compiled import compiled
+from simstudy.numerics.estimate import Estimate, propagate
+
+
+def score_probabilities(
+    grid: Grid, slopes: Estimate, intercepts: Estimate, guessing_logits: Estimate | None = None
+) -> Estimate:
+    """P(number correct = 0, ..., J) in the population `grid`, from (R, J) item parameters."""
+    odds = np.exp(logits(slopes.value, intercepts.value, grid.nodes))
+    wrong = 1 / (1 + odds)
+    correct = odds * wrong
+    if guessing_logits is None:
+        by_intercept = correct * wrong
+        parameters, derivatives = [slopes, intercepts], [by_intercept * grid.nodes, by_intercept]
+    else:
+        guess = 1 / (1 + np.exp(-guessing_logits.value[..., None]))
+        by_intercept = (1 - guess) * correct * wrong
+        correct, wrong = correct + guess * wrong, (1 - guess) * wrong
+        parameters = [slopes, intercepts, guessing_logits]
+        derivatives = [by_intercept * grid.nodes, by_intercept, guess * wrong]
+    value, jacobians = _with_jacobians(correct, wrong, np.stack(derivatives), grid.weights)
+    return propagate(value, *zip(jacobians, parameters, strict=True))
+
+
+@compiled
+def conditional_probabilities(correct: Floats, wrong: Floats) -> Floats:
+    """(J + 1, Q): P(number correct | ability), from (J, Q) probabilities of each response."""
+    items, nodes = correct.shape
+    old, new = np.zeros((items + 1, nodes)), np.zeros((items + 1, nodes))
+    old[0] = 1
+    for j in range(items):
+        for q in range(nodes):
+            new[0, q] = old[0, q] * wrong[j, q]
+        for k in range(j + 1):
+            for q in range(nodes):
+                new[k + 1, q] = old[k + 1, q] * wrong[j, q] + old[k, q] * correct[j, q]
+        old, new = new, old
+    return old
+
+
+@compiled
+def _with_jacobians(
+    correct: Floats, wrong: Floats, derivatives: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
+    """The probabilities (R, J + 1) and, for each kind of item parameter, a Jacobian (R, J + 1, J).
+
+    If f is the score distribution without item j, dP(k) / dP_j = f(k - 1) - f(k).
+    """
+    kinds, replications, items, nodes = derivatives.shape
+    value = np.empty((replications, items + 1))
+    jacobians = np.zeros((kinds, replications, items + 1, items))
+    without, work = np.empty((items, nodes)), np.empty((3, nodes))
+    for r in range(replications):
+        full = conditional_probabilities(correct[r], wrong[r])
+        for k in range(items + 1):
+            for q in range(nodes):
+                full[k, q] *= weights[q]
+            value[r, k] = full[k].sum()
+        for j in range(items):
+            _remove_item(full, correct[r, j], wrong[r, j], without, work)
+            for kind in range(kinds):
+                for k in range(items):
+                    moved = 0.0
+                    for q in range(nodes):
+                        moved += without[k, q] * derivatives[kind, r, j, q]
+                    jacobians[kind, r, k, j] -= moved
+                    jacobians[kind, r, k + 1, j] += moved
+    return value, jacobians
+
+
+@compiled
+def _remove_item(full: Floats, p: Floats, not_p: Floats, without: Floats, work: Floats) -> None:
+    """Solve full(k) = (1 - p) without(k) + p without(k - 1), at each node.
+
+    Working down from the top is accurate while it subtracts the smaller term, and so is working up
+    from the bottom. Together they cover every k, so even tiny probabilities keep their precision.
+    """
+    items, nodes = without.shape
+    last, inverse, usable = work[0], work[1], work[2]
+    for q in range(nodes):
+        last[q], inverse[q] = 0.0, 1 / max(p[q], 1e-300)
+    for k in range(items - 1, -1, -1):
+        for q in range(nodes):
+            last[q] = without[k, q] = (full[k + 1, q] - not_p[q] * last[q]) * inverse[q]
+    for q in range(nodes):
+        last[q], inverse[q], usable[q] = 0.0, 1 / max(not_p[q], 1e-300), 1.0
+    for k in range(items):
+        for q in range(nodes):
+            known = p[q] * last[q]
+            usable[q] = usable[q] if known <= full[k, q] / 2 else 0.0
+            last[q] = (full[k, q] - known) * inverse[q]
+            without[k, q] = last[q] if usable[q] else without[k, q]
