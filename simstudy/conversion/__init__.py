@@ -1,0 +1,1 @@
+"""Equating one data set: results that print, compare and draw themselves."""

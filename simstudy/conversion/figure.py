@@ -1,0 +1,32 @@
+"""The figure of one data set's conversions."""
+
+import pandas as pd
+
+from simstudy.display.facets import facets, finish
+from simstudy.display.figure_style import BAND, JournalFigure, colour, line, styled
+
+
+@styled
+def conversion_figure(tables: dict[str, pd.DataFrame], form: str) -> JournalFigure:
+    """Each conversion less the identity, its standard error, and the examinees behind it."""
+    titles = [
+        ["Equated \N{MINUS SIGN} score, \N{PLUS-MINUS SIGN} 2 SE"],
+        ["Standard error"],
+        ["Examinees"],
+    ]
+    figure, (gain, errors, counts) = facets(titles, "double", 3)
+    gain.axhline(0, color="0.6", linewidth=0.5)
+    for index, (name, table) in enumerate(tables.items()):
+        seen = table[table["data"] != "extrapolated"]
+        score, moved, se = seen["score"], seen["equated"] - seen["score"], seen["asee"]
+        gain.plot(score, moved, gid=name if len(tables) > 1 else None, **line(index))
+        gain.fill_between(
+            score, moved - 2 * se, moved + 2 * se, color=colour(index), alpha=0.13, linewidth=0
+        )
+        errors.plot(score, se, **line(index))
+    errors.set_ylim(bottom=0)
+    counts.fill_between(
+        seen["score"], seen["examinees"], step="mid", color=BAND, edgecolor="0.4", linewidth=0.5
+    )
+    counts.set_ylim(bottom=0)
+    return finish(figure, f"Score on form {form}", "")

@@ -1,0 +1,273 @@
+"""Equating one data set. Here a failure is an exception, and a caveat is a warning."""
+
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simstudy.conversion import printing
+from simstudy.display.typeset import number
+from simstudy.equating.bootstrap import Bootstrap, bootstrap
+from simstudy.equating.continuize.continuous import Continuous, link
+from simstudy.equating.designs import Design
+from simstudy.equating.margins import Margin
+from simstudy.equating.methods import CircleArc, Kernel, Method, Recipe
+from simstudy.errors import EquatingError, EquatingWarning, InputError
+from simstudy.numerics import status as statuses
+from simstudy.numerics.arrays import Bools, Floats, Ints
+from simstudy.numerics.estimate import Z_95, Estimate
+from simstudy.numerics.status import Status
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from simstudy.display.figure_style import JournalFigure
+
+
+def equate(
+    data: Design, method: Method | None = None, scores: ArrayLike | None = None
+) -> "Equating":
+    """Equate X to Y at `scores`, by default every step of X's range, by default with `Kernel()`.
+
+    For Y to X, pass `data.reversed()`.
+    """
+    method, scale = method or Kernel(), data.source_scale
+    if problems := dict.fromkeys(method.problems(data)):
+        raise InputError(f"The method does not suit these data: {'; '.join(problems)}.")
+    points = scale.points if scores is None else np.asarray(scores, dtype=float).ravel()
+    low, high = scale.support
+    if not (points.size and np.all((low <= points) & (points <= high))):
+        raise InputError(f"Give one or more scores to equate, all between {low:g} and {high:g}.")
+    estimates = method.apply(data, points)
+    code = estimates["equated"].status
+    status = Status(code[0])
+    if statuses.failed(code)[0]:
+        raise EquatingError(f"No equating: {status.explanation}.{_culprits(data, status)}", status)
+    if status != Status.OK:
+        warnings.warn(f"Note that {status.explanation}.", EquatingWarning, stacklevel=2)
+    return Equating(data, method, points, estimates)
+
+
+def _culprits(data: Design, status: Status) -> str:
+    if status != Status.CONSTANT_ITEM:
+        return ""
+    return "".join(
+        f" In group {name}: {', '.join(items)}."
+        for name, group in data.groups.items()
+        if group.sample.responses and (items := group.sample.responses.constant_items(0))
+    )
+
+
+class WithError(NamedTuple):
+    value: Floats
+    se: Floats
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """A continuized score distribution. Its errors include those of any bandwidth."""
+
+    continuous: Continuous
+
+    @np.errstate(all="ignore")
+    def cdf(self, scores: ArrayLike) -> WithError:
+        return _only_row(self.continuous.cdf(_row(scores)))
+
+    @np.errstate(all="ignore")
+    def pdf(self, scores: ArrayLike) -> Floats:
+        density: Floats = self.continuous.pdf(_row(scores))[0]
+        return density
+
+    @np.errstate(all="ignore")
+    def quantile(self, probabilities: ArrayLike) -> WithError:
+        wanted = _row(probabilities)
+        if not np.all((wanted > 0) & (wanted < 1)):
+            raise InputError("Probabilities must lie strictly between 0 and 1.")
+        return _only_row(self.continuous.quantile(wanted))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Equating:
+    """A conversion table with its standard errors. A standard error that does not exist is NaN."""
+
+    data: Design
+    method: Method
+    scores: Floats
+    estimates: dict[str, Estimate]
+    resampled: Bootstrap | None = None
+
+    @property
+    def equated(self) -> Floats:
+        return _only_row(self.estimates["equated"]).value
+
+    @property
+    def asee(self) -> Floats:
+        """The asymptotic standard error of equating, with bandwidths treated as known."""
+        return _only_row(self.estimates["equated"].untuned()).se
+
+    @property
+    def asee_mod(self) -> Floats:
+        """The standard error that allows for choosing the bandwidths; NaN if there are none."""
+        return _modified(self.estimates["equated"])
+
+    @property
+    def status(self) -> str:
+        return Status(self.estimates["equated"].status[0]).label
+
+    @property
+    def examinees(self) -> Floats:
+        """The number of examinees at, or nearest to, each of the scores."""
+        return self._frequencies().take(self._steps())
+
+    @property
+    def extrapolated(self) -> Bools:
+        """The scores below the lowest observed score or above the highest."""
+        observed, steps = np.flatnonzero(self._frequencies()), self._steps()
+        beyond: Bools = (steps < observed[0]) | (steps > observed[-1])
+        return beyond
+
+    @property
+    def quantities(self) -> "pd.DataFrame":
+        """Bandwidths and fit statistics, with standard errors where they have them."""
+        named = {name: e for name, e in self.estimates.items() if name != "equated"}
+        values = [e.value.item() for e in named.values()]
+        errors = [e.se.item() if e.loadings else np.nan for e in named.values()]
+        return _frame(quantity=list(named), value=values, se=errors).set_index("quantity")
+
+    def table(self) -> "pd.DataFrame":
+        """The interval is 95%, from the modified ASEE where there is one and otherwise the ASEE."""
+        reach = Z_95 * np.where(np.isnan(self.asee_mod), self.asee, self.asee_mod)
+        sparse = np.where(self.examinees < printing.FEW_EXAMINEES, "sparse", "ok")
+        return _frame(
+            score=self.scores,
+            equated=self.equated,
+            asee=self.asee,
+            asee_mod=self.asee_mod,
+            **{"bootstrap_se": self.resampled.se} if self.resampled else {},
+            lower=self.equated - reach,
+            upper=self.equated + reach,
+            examinees=self.examinees.astype(int),
+            data=np.where(self.extrapolated, "extrapolated", sparse),
+        )
+
+    def bootstrapped(self, resamples: int = 1000, seed: int = 1) -> "Equating":
+        """This result with a bootstrap standard error, in `resampled.se` and in its table."""
+        resampled = bootstrap(self.data, self.method, self.scores, resamples, seed)
+        if resampled.failed:
+            remark = f"The method failed in {resampled.failed} resamples, which are left out."
+            warnings.warn(remark, EquatingWarning, stacklevel=2)
+        return replace(self, resampled=resampled)
+
+    def figure(self) -> "JournalFigure":
+        from simstudy.conversion.figure import conversion_figure
+
+        return conversion_figure({"": self.table()}, "Y" if self.data.is_reversed else "X")
+
+    def details(self, name: str = "") -> str:
+        """The design, the method's settings, its bandwidths and fit, and the PRE."""
+        data, settings = self.data, self.method.model_dump(mode="json", exclude_defaults=True)
+        sizes = " and ".join(f"{group.sample.size:,}" for group in data.groups.values())
+        ranges = ", ".join(f"{variable} {scale}" for variable, scale in data.scales.items())
+        if data.name == "neat":
+            ranges += " (internal)" if data["p"].internal else " (external)"
+        if isinstance(self.method, Recipe):
+            smoothing = self.method.presmooth
+            settings["presmooth"] = smoothing.model_dump(exclude_defaults=True) | {
+                "model": smoothing.model
+            }
+        lines = [
+            f"{name or getattr(self.method, 'method', type(self.method).__name__)}: "
+            f"{'Y to X' if data.is_reversed else 'X to Y'}, {data.name} design, "
+            f"{sizes} examinees; {ranges}",
+            printing.settings_text(settings),
+            *(f"{key} = {number(value, 4, se)}" for key, value, se in self.quantities.itertuples()),
+        ]
+        if all(group.sample.real_scores is None for group in data.groups.values()):
+            with suppress(InputError):
+                for leg, errors in self.percent_relative_error().set_index("moment").items():
+                    listed = " ".join(number(error, 2) for error in errors)
+                    lines.append(f"percent relative error of moments 1-10, {leg}: {listed}")
+        return "\n  ".join(filter(None, lines))
+
+    def difference(self, other: "Equating") -> "pd.DataFrame":
+        """This conversion less the other, with the standard error of that difference (SEED)."""
+        if not np.array_equal(self.scores, other.scores):
+            raise InputError("The two equatings must be of the same scores.")
+        gap = self.estimates["equated"] - other.estimates["equated"]
+        value, seed = _only_row(gap.untuned())
+        return _frame(score=self.scores, difference=value, seed=seed, seed_mod=_modified(gap))
+
+    @np.errstate(all="ignore")
+    def distribution(self, margin: str) -> Distribution:
+        """The continuized "x" or "y" or, in a chain, "anchor_p" or "anchor_q"."""
+        recipe = self._recipe()
+        margins = {one.name: one for leg in recipe.legs(self.data) for one in leg}
+        if margin not in margins:
+            raise InputError(f"There is no margin {margin!r}; choose from {', '.join(margins)}.")
+        return Distribution(recipe.continuize(margins[margin])[0])
+
+    @np.errstate(all="ignore")
+    def percent_relative_error(self, moments: int = 10) -> "pd.DataFrame":
+        """For each leg, how far the raw moments of the linked scores are from the target's."""
+        recipe, powers = self._recipe(), np.arange(1, moments + 1)
+
+        def errors(source: Margin, target: Margin) -> Floats:
+            ends = [recipe.continuize(margin)[0] for margin in (source, target)]
+
+            def linked(scores: Floats) -> Floats:
+                unique, place = np.unique(scores, return_inverse=True)
+                mapped = link(ends[0], ends[1], Estimate.exact(unique[None])).value[0]
+                return mapped[place, None] ** powers
+
+            got = source.expect(recipe.presmooth, linked)
+            wanted = target.expect(recipe.presmooth, lambda scores: scores[..., None] ** powers)
+            return _only_row(got / wanted * 100.0 - 100.0).value
+
+        legs = {f"{a.name}_to_{b.name}": errors(a, b) for a, b in recipe.legs(self.data)}
+        return _frame(moment=powers, **legs)
+
+    def __repr__(self) -> str:
+        table = printing.conversion_table({"": self.table()})
+        return "\n".join([*self.data.notes, self.details(), "", table.text()])
+
+    def _repr_html_(self) -> str:
+        details = "\n".join([*self.data.notes, self.details()])
+        return printing.html(details, printing.conversion_table({"": self.table()}))
+
+    def _recipe(self) -> Recipe:
+        if not isinstance(self.method, Recipe) or isinstance(self.method, CircleArc):
+            raise InputError("This method does not work by linking continuous distributions.")
+        return self.method
+
+    def _frequencies(self) -> Floats:
+        form = "y" if self.data.is_reversed else "x"
+        groups = (group for group in self.data.groups.values() if form in group.variables)
+        total: Floats = np.sum(
+            [g.sample.frequencies(g.variables.index(form))[0] for g in groups], 0
+        )
+        return total
+
+    def _steps(self) -> Ints:
+        scale = self.data.source_scale
+        return np.rint(scale.steps(self.scores)).astype(int).clip(0, scale.size - 1)
+
+
+def _row(values: ArrayLike) -> Floats:
+    return np.asarray(values, dtype=float).reshape(1, -1)
+
+
+def _only_row(estimate: Estimate) -> WithError:
+    return WithError(estimate.value[0], estimate.se[0])
+
+
+def _modified(estimate: Estimate) -> Floats:
+    return _only_row(estimate).se * (1 if estimate.is_tuned else np.nan)
+
+
+def _frame(**columns: Any) -> "pd.DataFrame":
+    import pandas as pd  # slow to import, and workers never need it
+
+    return pd.DataFrame(columns)

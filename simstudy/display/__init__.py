@@ -1,0 +1,1 @@
+"""Typesetting tables and styling figures, whatever they show."""

@@ -1,0 +1,1 @@
+"""Observed-score equating: samples, designs, presmoothing, continuization and methods."""

@@ -1,0 +1,59 @@
+"""Bootstrap standard errors: resamples of one data set, equated as a batch."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.equating.batches import batch_size
+from simstudy.equating.designs import Design
+from simstudy.equating.methods import Method
+from simstudy.equating.sample import Sample
+from simstudy.errors import InputError
+from simstudy.numerics.arrays import Floats
+
+MAX_RESAMPLES = 100_000
+
+
+class Bootstrap(NamedTuple):
+    equated: Floats  # (resamples, m), NaN where the method failed
+
+    @property
+    def failed(self) -> int:
+        return int(np.isnan(self.equated[:, 0]).sum())
+
+    @property
+    def se(self) -> Floats:
+        """Over the resamples that did not fail."""
+        usable = self.equated[~np.isnan(self.equated[:, 0])]
+        se: Floats = usable.std(axis=0, ddof=1) if len(usable) > 1 else self.equated[0] * np.nan
+        return se
+
+
+def bootstrap(data: Design, method: Method, scores: Floats, resamples: int, seed: int) -> Bootstrap:
+    """Each group's examinees are drawn with replacement. A seed gives every method the same."""
+    if not 2 <= resamples <= MAX_RESAMPLES or seed < 0:
+        raise InputError(f"Give 2 to {MAX_RESAMPLES:,} resamples, and a seed of 0 or more.")
+    samples, size, parts = [group.sample for group in data.groups.values()], batch_size(data), []
+    generators = np.random.default_rng(seed).spawn(len(samples))
+    for first in range(0, resamples, size):
+        count = min(size, resamples - first)
+        batch = type(data)(
+            *(_resampled(s, rng, count) for s, rng in zip(samples, generators, strict=True))
+        )
+        batch = batch.reversed() if data.is_reversed else batch
+        parts.append(method.apply(batch, scores)["equated"].value)
+        batch.forget()
+    return Bootstrap(np.concatenate(parts))
+
+
+def _resampled(sample: Sample, rng: np.random.Generator, count: int) -> Sample:
+    if sample.responses is None and sample.counts is not None:
+        counts = rng.multinomial(sample.size, sample.counts.ravel() / sample.size, count)
+        return replace(sample, counts=counts.reshape(count, *sample.counts.shape[1:]).astype(float))
+    chosen = np.array([rng.integers(sample.size, size=sample.size) for _ in range(count)])
+    if sample.responses is None:
+        return replace(sample, real_scores=sample.scores().reshape(sample.size, -1)[chosen])
+    packed = np.ascontiguousarray(sample.responses.packed[0][:, chosen].swapaxes(0, 1))
+    responses = replace(sample.responses, packed=packed)
+    return Sample.of_responses(responses, sample.item_sets, sample.internal)

@@ -1,0 +1,1 @@
+"""Continuous approximations to score distributions."""

@@ -1,0 +1,93 @@
+"""Kernel continuization of a discrete score distribution."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.equating.continuize.continuous import Continuous, Tangent, rank_from_tail
+from simstudy.equating.continuize.percentile import PercentileRanks
+from simstudy.equating.continuize.smoother import Smoother
+from simstudy.equating.scale import Scale
+from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.estimate import Estimate
+from simstudy.numerics.roots import solve_increasing
+
+_TOLERANCE = 1e-6  # in steps, on the last Newton step, which is taken
+_UNDERFLOW = 1e-250
+
+
+class _Ranks(NamedTuple):
+    """The ranks at (R, m) points, and the derivatives of each kernel's term, (R, m, J)."""
+
+    rank: Floats
+    slope: Floats  # per step
+    gain: Floats  # turns a derivative of the sums below into one of the rank
+    z: Floats  # with the sign that makes the nearer tail the lower one
+    mass: Floats
+    density: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class KernelDistribution(Continuous):
+    """F(t) = sum_j r_j K(R_j(t)) (Marcq 2020, eq. 7), which has the mean and variance of r."""
+
+    scale: Scale
+    smoother: Smoother
+    bandwidth: Estimate  # (R, 1), in steps
+
+    def tangent(self, scores: Floats) -> Tangent:
+        """The derivatives in r are eqs. 20-22, and in h eqs. 28-31."""
+        smoother, h, t = self.smoother, self.bandwidth.value, self.scale.steps(scores)
+        r, mean, variance = smoother.probabilities, smoother.mean.value, smoother.variance.value
+        rank, slope, gain, z, mass, density = _ranks(smoother, t, h)
+        a = 1 / (h * smoother.precision(h))
+        widening = slope * (t - mean) * (1 - a**2)
+        centred = (smoother.steps - mean)[:, None]
+        by_r = gain[..., None] * mass
+        by_r -= (slope * (1 - a))[..., None] * centred
+        by_r -= (widening / (2 * variance))[..., None] * centred**2
+        by_h = (widening - gain * np.matvec(density * z, r.value)) / h
+        return Tangent(rank, slope / self.scale.step, [(by_r, r), (by_h, self.bandwidth)])
+
+    def invert(self, ranks: Floats) -> Floats:
+        smoother, h = self.smoother, self.bandwidth.value
+
+        def excess(t: Floats, rows: Ints) -> tuple[Floats, Floats]:
+            found = _ranks(smoother.values(rows), t, h[rows])
+            return found.rank - ranks[rows], found.slope
+
+        # The answer lies between those for the lowest and the highest score alone.
+        occupied = smoother.probabilities.value > 0
+        ends = occupied.argmax(axis=1), len(smoother.steps) - 1 - occupied[:, ::-1].argmax(axis=1)
+        mean, offset = smoother.mean.value, smoother.shape.at_rank(ranks)
+        lower, upper = (
+            mean + ((end[:, None] - mean) / h + offset) / smoother.precision(h) for end in ends
+        )
+        start = self.scale.steps(PercentileRanks(self.scale, smoother.probabilities).invert(ranks))
+        lower = np.where(ranks == np.inf, upper, lower)
+        upper = np.where(ranks == -np.inf, lower, upper)
+        found = solve_increasing(excess, start, lower, upper, _TOLERANCE)
+        return self.scale.low + self.scale.step * found
+
+
+def _ranks(smoother: Smoother, t: Floats, h: Floats) -> _Ranks:
+    shape, r = smoother.shape, smoother.probabilities.value
+    side = np.where(t <= smoother.mean.value, 1.0, -1.0)
+    z = smoother.standardised(t, h)
+    z *= side[..., None]
+    mass, density = shape.cdf(z), shape.pdf(z)
+    tail = np.matvec(mass, r)
+    shift = np.zeros_like(tail)
+    far = tail < _UNDERFLOW
+    if far.any():  # far beyond the data, take a common factor out of the sums
+        unoccupied = np.where(r[np.nonzero(far)[0]] > 0, 0.0, -np.inf)
+        log_mass = shape.log_cdf(z[far]) + unoccupied
+        shift[far] = np.maximum(log_mass.max(axis=1), -1e300)
+        mass[far] = np.exp(log_mass - shift[far, None])
+        density[far] = np.exp(shape.log_pdf(z[far]) + unoccupied - shift[far, None])
+        tail = np.matvec(mass, r)
+    rank, gain = rank_from_tail(np.log(tail) + shift, side)
+    gain /= tail
+    slope = gain * np.matvec(density, r) * smoother.precision(h)
+    return _Ranks(rank, slope, side * gain, z, mass, density)

@@ -1,0 +1,84 @@
+"""The score distributions that a design links, described in terms of its groups."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from simstudy.equating.presmooth.fit import Function, Presmoother
+from simstudy.equating.sample import Group
+from simstudy.equating.scale import Scale
+from simstudy.numerics.estimate import Estimate
+
+
+@dataclass(frozen=True)
+class Margin(ABC):
+    """The distribution of one of a group's scores in some target population."""
+
+    name: str
+    group: Group
+    axis: int
+
+    @property
+    def scale(self) -> Scale:
+        return self.group.sample.scales[self.axis]
+
+    @property
+    def groups(self) -> tuple[Group, ...]:
+        """The groups in which the score is observed."""
+        return (self.group,)
+
+    @abstractmethod
+    def probabilities(self, presmoother: Presmoother) -> Estimate: ...
+
+    def expect(self, presmoother: Presmoother, function: Function) -> Estimate:
+        """The mean of a function of the score."""
+        return self.probabilities(presmoother).transformed(function(self.scale.points).mT)
+
+
+class Direct(Margin):
+    """In the group's own population."""
+
+    def probabilities(self, presmoother: Presmoother) -> Estimate:
+        return presmoother.fit(self.group).margin(self.axis)
+
+    def expect(self, presmoother: Presmoother, function: Function) -> Estimate:
+        return presmoother.fit(self.group).expect_one(self.axis, function)
+
+
+@dataclass(frozen=True)
+class Pooled(Margin):
+    """A mixture of two groups' distributions, with `share` going to the first."""
+
+    other: Group
+    share: float
+
+    @property
+    def parts(self) -> list[tuple[float, Direct]]:
+        shares = (self.share, self.group), (1 - self.share, self.other)
+        return [(share, Direct(self.name, group, self.axis)) for share, group in shares if share]
+
+    @property
+    def groups(self) -> tuple[Group, ...]:
+        return tuple(part.group for _, part in self.parts)
+
+    def probabilities(self, presmoother: Presmoother) -> Estimate:
+        first, *rest = (share * part.probabilities(presmoother) for share, part in self.parts)
+        return sum(rest, first)
+
+    def expect(self, presmoother: Presmoother, function: Function) -> Estimate:
+        first, *rest = (share * part.expect(presmoother, function) for share, part in self.parts)
+        return sum(rest, first)
+
+
+@dataclass(frozen=True)
+class Poststratified(Margin):
+    """In a blend of two populations, `share` being its own, carried over through the anchor."""
+
+    other: Group
+    share: float
+
+    def probabilities(self, presmoother: Presmoother) -> Estimate:
+        return presmoother.fit(self.group).poststratified(presmoother.fit(self.other), self.share)
+
+
+Leg = tuple[Margin, Margin]
+"""Scores on the first margin are mapped to those of equal rank on the second."""

@@ -1,0 +1,48 @@
+"""Equating by continuous exponential families (Haberman & Yan 2011)."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from simstudy.equating.continuize.cef_fit import CefFit, CefModel, fit_cef
+from simstudy.equating.continuize.cef_margins import Density, Marginal, Mixture
+from simstudy.equating.continuize.continuous import Continuous
+from simstudy.equating.continuize.integrated import Integrated
+from simstudy.equating.designs import Design
+from simstudy.equating.margins import Margin, Pooled, Poststratified
+from simstudy.equating.methods.base import Recipe
+from simstudy.equating.polynomials import Polynomial
+from simstudy.equating.sample import Group
+from simstudy.numerics.estimate import Estimate
+from simstudy.options import Real
+
+
+class Cef(Recipe, Polynomial):
+    method: Literal["cef"] = "cef"
+    z: Annotated[Real, Field(ge=0, le=10)] = 2.0
+    """With an internal anchor, how fast per step the weight falls where it exceeds the score."""
+
+    def problems(self, data: Design) -> Iterator[str]:
+        yield from super().problems(data)
+        yield from self.joint_problems(data)
+        for group in data.groups.values():
+            yield from self.degree_problems(group, self.degrees(group))
+
+    def continuize(self, margin: Margin) -> tuple[Continuous, dict[str, Estimate]]:
+        penalties = {f"log_penalty_{g.name}": self.fit(g).log_penalty for g in margin.groups}
+        return Integrated(margin.scale, self._density(margin)), penalties
+
+    def fit(self, group: Group) -> CefFit:
+        sample, terms = group.sample, self.terms(self.degrees(group)).tolist()
+        z = self.z if sample.internal and self.z else None
+        model = CefModel(sample.scales, tuple(map(tuple, terms)), z)
+        smoothed = self.presmooth.fit(group)
+        return sample.shared((model, smoothed), lambda: fit_cef(model, smoothed))
+
+    def _density(self, margin: Margin) -> Density:
+        if isinstance(margin, Pooled):
+            return Mixture([(share, self._density(part)) for share, part in margin.parts])
+        if isinstance(margin, Poststratified) and margin.share < 1:
+            return Marginal(self.fit(margin.group), 0, self.fit(margin.other), margin.share)
+        return Marginal(self.fit(margin.group), margin.axis)

@@ -1,0 +1,80 @@
+"""What every presmoother offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import ClassVar, Self, TypeAlias
+
+from simstudy.equating.sample import Group, Sample
+from simstudy.numerics.arrays import Floats
+from simstudy.numerics.estimate import Estimate, Source, propagate
+from simstudy.numerics.status import Status
+from simstudy.options import Options
+
+Function: TypeAlias = Callable[[Floats], Floats]
+"""Maps an array of scores to an array with a last axis of m values for each."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit(ABC):
+    """An estimate of a group's score distribution."""
+
+    sample: Sample
+    statistics: dict[str, Estimate]  # one number per replication each
+
+    @abstractmethod
+    def margin(self, axis: int) -> Estimate:
+        """The probabilities of one variable's scores."""
+
+    @abstractmethod
+    def poststratified(self, other: Self, share: float) -> Estimate:
+        """The first variable's probabilities in a blend of this population and the other."""
+
+    def expect_one(self, axis: int, function: Function) -> Estimate:
+        """The mean of a function of one variable."""
+        return self.margin(axis).transformed(function(self.sample.scales[axis].points).mT)
+
+    def expect(self, function: Function) -> Estimate:
+        """The mean of a function of all the scores, which lie along the last axis of its input."""
+        assert len(self.sample.scales) == 1, "this fit has no joint table"
+        return self.margin(0).transformed(function(self.sample.cells).mT)
+
+
+class JointFit(Fit):
+    """A fit that has a probability for every cell of the table."""
+
+    @property
+    @abstractmethod
+    def table(self) -> Floats:
+        """The (R, J, K) probabilities."""
+
+    @abstractmethod
+    def weighted_margin(self, weights: Floats) -> Estimate:
+        """The sums over k of table[j, k] weights[k], for constant (R, K) weights."""
+
+    def poststratified(self, other: Self, share: float) -> Estimate:
+        """Assumes that the form's distribution given the anchor is the same in both populations."""
+        if share == 1:
+            return self.margin(0)
+        own, theirs = self.margin(1), other.margin(1)
+        empty = own.value == 0
+        weights = share + (1 - share) * theirs / (own + 1.0 * empty)
+        weighted = self.weighted_margin(weights.value)
+        blend = propagate(weighted.value, (1.0, weighted), (self.table, weights))
+        return blend.flagged((empty & (theirs.value > 0)).any(axis=1), Status.EMPTY_ANCHOR_SCORE)
+
+
+class Presmoother(Options, ABC):
+    has_joint_table: ClassVar[bool] = True
+
+    def fit(self, group: Group) -> Fit:
+        """Methods that ask for the same fit share it."""
+        source = Source(group.sample, basis=(self, group.variables))
+        return group.sample.shared(source.basis, lambda: self._fit(group, source))
+
+    @abstractmethod
+    def _fit(self, group: Group, source: Source) -> Fit: ...
+
+    def problems(self, group: Group) -> Iterator[str]:
+        """Why this presmoother cannot be used on the group, if it cannot."""
+        yield from ()

@@ -1,0 +1,127 @@
+"""One independent group of examinees."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from simstudy.equating.scale import Scale
+from simstudy.errors import InputError
+from simstudy.irt.items import Items
+from simstudy.irt.responses import Responses
+from simstudy.numerics.arrays import Bools, Floats, Ints
+from simstudy.numerics.sharing import Shared
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """R replications of a group of `size` examinees with one score each, or two.
+
+    Scores on the scales' steps are held as `counts`; scores between them as `real_scores`.
+    """
+
+    scales: tuple[Scale, ...]
+    size: int
+    counts: Floats | None = None  # (R, J) or (R, J, K)
+    real_scores: Floats | None = None  # (R, size, variables)
+    internal: bool = False  # the second score is an anchor that counts towards the first
+    responses: Responses | None = None
+    item_sets: tuple[Ints, ...] = ()  # the items that make up each score
+    true_items: Items | None = None  # if `counts` are those that items imply for normal abilities
+    shared: Shared = field(default_factory=Shared, init=False, repr=False)  # its fits
+
+    @classmethod
+    def tabulate(cls, scales: tuple[Scale, ...], steps: list[Ints], **details: Any) -> "Sample":
+        """From one (R, N) array per variable of scores in steps above the lowest."""
+        shape = tuple(scale.size for scale in scales)
+        cells = steps[0] if len(steps) == 1 else steps[0].astype(np.intp) * shape[1] + steps[1]
+        counts = np.empty((len(cells), int(np.prod(shape))))
+        for row, occupied in zip(counts, cells, strict=True):
+            row[:] = np.bincount(occupied, minlength=len(row))
+        return cls(scales, cells.shape[1], counts.reshape(-1, *shape), **details)
+
+    @classmethod
+    def of_responses(
+        cls, responses: Responses, item_sets: tuple[Ints, ...], internal: bool = False
+    ) -> "Sample":
+        scales = tuple(Scale(0, len(items)) for items in item_sets)
+        steps = [responses.totals(items) for items in item_sets]
+        return cls.tabulate(
+            scales, steps, internal=internal, responses=responses, item_sets=item_sets
+        )
+
+    @property
+    def replications(self) -> int:
+        return len(self.table if self.real_scores is None else self.real_scores)
+
+    @property
+    def table(self) -> Floats:
+        """The counts as (R, J, K), with K = 1 for a single score."""
+        assert self.counts is not None, "real-valued scores have no table"
+        return self.counts if self.counts.ndim == 3 else self.counts[..., None]
+
+    @property
+    def cells(self) -> Floats:
+        """The scores in each cell of the flattened table, (J * K, variables)."""
+        grids = np.meshgrid(*(scale.points for scale in self.scales), indexing="ij")
+        return np.stack(grids, axis=-1).reshape(-1, len(self.scales))
+
+    @property
+    def possible(self) -> Bools:
+        """(J, K): false where an internal anchor rules the pair of scores out."""
+        if not self.internal:
+            return np.ones(self.table.shape[1:], dtype=bool)
+        total, anchor = (scale.size for scale in self.scales)
+        rest = np.subtract.outer(np.arange(total), np.arange(anchor))
+        return (rest >= 0) & (rest <= total - anchor)
+
+    def take(self, rows: slice) -> "Sample":
+        """Some of the replications."""
+        counts, scores = (None if x is None else x[rows] for x in (self.counts, self.real_scores))
+        responses = self.responses and replace(self.responses, packed=self.responses.packed[rows])
+        return replace(self, counts=counts, real_scores=scores, responses=responses)
+
+    def scores(self, row: int = 0) -> Floats:
+        """One replication's scores, examinee by examinee: (size,) for one score, or (size, 2)."""
+        if self.real_scores is not None:
+            scores = self.real_scores[row]
+        elif self.responses is not None:
+            responses = replace(self.responses, packed=self.responses.packed[row][None])
+            scores = np.stack(
+                [responses.totals(items)[0] for items in self.item_sets], 1, dtype=float
+            )
+        elif np.any(self.table[row] % 1):
+            raise InputError("These are expected counts, with no examinees behind them.")
+        else:
+            scores = np.repeat(self.cells, self.table[row].ravel().astype(int), axis=0)
+        return np.asarray(scores if len(self.scales) == 2 else scores[:, 0])
+
+    def frequencies(self, axis: int) -> Floats:
+        """(R, J): the number of examinees at, or nearest to, each score of one variable."""
+        if self.real_scores is None:
+            counts: Floats = self.table.sum(axis=2 - axis)
+            return counts
+        scale = self.scales[axis]
+        nearest = np.rint(scale.steps(self.real_scores[..., axis])).astype(int)
+        return Sample.tabulate((scale,), [nearest]).frequencies(0)
+
+    @cached_property
+    def distinct(self) -> Ints:
+        """(R, variables + 1): the number of different values of each score, and of the pair."""
+        if self.real_scores is None:
+            tables = [*map(self.frequencies, range(len(self.scales))), self.table]
+            return np.stack([np.count_nonzero(t, axis=tuple(range(1, t.ndim))) for t in tables], 1)
+        mixed = self.real_scores @ np.array([1, 1j])[: len(self.scales), None]
+        ordered = np.sort(np.concatenate([self.real_scores, mixed], axis=2), axis=1)
+        counts: Ints = 1 + np.count_nonzero(np.diff(ordered, axis=1), axis=1)
+        return counts
+
+
+@dataclass(frozen=True)
+class Group:
+    """A sample with the part it plays in a design."""
+
+    name: str
+    sample: Sample
+    variables: tuple[str, ...]  # "x", "y" or "anchor", for each of the sample's scores

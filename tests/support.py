@@ -1,0 +1,100 @@
+"""Shared by the tests: stored reference cases, small simulated data sets, numerical derivatives."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import simstudy as ss
+from simstudy.equating.designs import DESIGNS
+from simstudy.equating.sample import Sample
+from simstudy.irt.responses import Responses
+
+REFERENCE = Path(__file__).parent / "reference"
+MORE_CASES = os.environ.get("SIMSTUDY_REFERENCE")  # a folder of further cases in the same layout
+
+
+class Case:
+    """A folder with case.json, its input files and the expected values."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.settings = json.loads((folder / "case.json").read_text())
+
+    def __repr__(self):
+        return f"{self.folder.parent.name}/{self.folder.name}"
+
+    def __getitem__(self, key):
+        return self.settings[key]
+
+    def get(self, key, default=None):
+        return self.settings.get(key, default)
+
+    def has(self, name):
+        return (self.folder / f"{name}.csv").exists()
+
+    def table(self, name):
+        return pd.read_csv(self.folder / f"{name}.csv")
+
+    def data(self):
+        design = DESIGNS[self["design"].split()[0].lower()]
+        ranges = self.get("score_range") or self["score_ranges"]
+        ranges = ranges | {"anchor": ranges.get("a") or ranges.get("anchor")}
+        smoothing = self.get("presmoothing", {})
+        internal = self.get("anchor") == "internal"
+        internal &= smoothing.get("structural_zeros_excluded", True)
+        samples = []
+        for name, variables in zip(
+            self.get("inputs") or self["fits"], design.layout.values(), strict=True
+        ):
+            table = self.table(name)
+            if "count" in table:
+                scores = table.drop(columns="count").to_numpy().T
+                given = {"ranges": [ranges[v] for v in variables], "counts": table["count"]}
+                samples.append(ss.from_scores(*scores, internal=internal, **given))
+            else:
+                samples.append(ss.from_responses(table, [c for c in table if c[0] == "a"] or None))
+        return design(*samples)
+
+
+def cases(*families):
+    """The stored cases whose family is among those named; CEF cases have none."""
+    roots = [REFERENCE, *([Path(MORE_CASES)] if MORE_CASES else [])]
+    found = {
+        str(c): c
+        for root in roots
+        for c in (Case(p.parent) for p in sorted(root.glob("*/*/case.json")))
+    }
+    return [case for case in found.values() if case.get("family", "cef") in families]
+
+
+def responses(rng, shape, items, mean=0.0, guessing=0.0, item_seed=0):
+    """Boolean responses of the given leading shape, made without the product's generator."""
+    a = np.random.default_rng(item_seed).uniform(0.8, 1.6, items)
+    b = np.random.default_rng(item_seed + 1).normal(0, 0.8, items)
+    ability = rng.normal(mean, 1, (*shape, 1))
+    return rng.random((*shape, items)) < guessing + (1 - guessing) * expit(a * (ability - b))
+
+
+def simulated(layout, replications=1, n=1500, lengths=(12, 14, 5), seed=1):
+    """Data for "eg", "sg", "cb", "external" or "internal", with forms of unequal length."""
+    rng, internal = np.random.default_rng(seed), layout == "internal"
+    design = DESIGNS.get(layout, ss.Neat)
+    length = dict(zip(("x", "y", "anchor"), lengths, strict=True))
+    samples = []
+    for group, variables in design.layout.items():
+        sizes = [length[variable] for variable in variables]
+        items = sizes[0] if internal else sum(sizes)
+        sets = [np.arange(sizes[0]), np.arange(items - sizes[-1], items)][: len(sizes)]
+        matrix = responses(rng, (replications, n), items, 0.3 * (group == "q"), item_seed=items)
+        samples.append(Sample.of_responses(Responses.from_matrices(matrix), tuple(sets), internal))
+    return design(*samples)
+
+
+def numerical_jacobian(function, point, step=1e-5):
+    """Central differences; `function` maps a batch of points (R, k) to (R, m)."""
+    moves = step * np.eye(len(point))
+    return ((function(point + moves) - function(point - moves)) / (2 * step)).T
