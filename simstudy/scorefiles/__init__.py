@@ -1,0 +1,1 @@
+"""Reading scores, responses and item parameters from the files that people have."""

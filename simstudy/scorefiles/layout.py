@@ -1,0 +1,40 @@
+"""What a user can say about how a data file is laid out."""
+
+from typing import Annotated, TypeAlias
+
+from pydantic import Field
+
+from simstudy.options import Options, Real
+
+Range: TypeAlias = Annotated[tuple[Real, ...], Field(min_length=2, max_length=3)]
+
+
+class Layout(Options):
+    range_x: Range | None = None
+    """The possible scores on X: [low, high] or [low, high, step]. Otherwise inferred."""
+    range_y: Range | None = None
+    """Likewise for Y."""
+    range_anchor: Range | None = None
+    """Likewise for the anchor."""
+    x_column: str | None = None
+    """The column of scores on X."""
+    y_column: str | None = None
+    """The column of scores on Y."""
+    score_column: str | None = None
+    """The column of scores on whichever form a file holds."""
+    anchor_column: str | None = None
+    """The column of anchor scores."""
+    count_column: str | None = None
+    """The column of frequencies, or "none" for one row per examinee."""
+    items: str | None = None
+    """The columns of item responses, as patterns such as "q*,extra1"."""
+    anchor_items: str | None = None
+    """The columns of anchor items, likewise."""
+    y_items: str | None = None
+    """The columns of Y's items, where one file holds both forms."""
+    sheet: str | None = None
+    """The sheet to read from a workbook that has several."""
+
+    def range_of(self, variable: str) -> tuple[float, ...] | None:
+        given: tuple[float, ...] | None = getattr(self, f"range_{variable}")
+        return given
