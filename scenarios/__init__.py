@@ -1,0 +1,1 @@
+"""Bundled studies: the scenario files and the methods that only they use."""

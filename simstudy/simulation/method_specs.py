@@ -1,0 +1,58 @@
+"""A scenario's [methods.NAME] tables as methods."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from simstudy.equating.designs import Design
+from simstudy.equating.methods import METHODS, Method
+from simstudy.faults import Faults, did_you_mean
+from simstudy.simulation.user_code import UserCode
+from simstudy.simulation.user_methods import UserMethod
+
+
+def build_method(
+    name: str, spec: Any, code: UserCode, faults: Faults
+) -> Method | UserMethod | None:
+    """A table with no `method` is the built-in method of its name if there is one, else kernel."""
+    key = f"methods.{name}"
+    if type(spec) in METHODS.values():
+        spec = dict(spec)
+    options = dict(spec) if isinstance(spec, Mapping) else {"method": spec}
+    kind = options.pop("method", name if name in METHODS else "kernel")
+    if isinstance(kind, Method) or callable(kind):
+        return _loadable(UserMethod.of(kind, options), key, faults)
+    if isinstance(kind, str) and ":" in kind:
+        return _loadable(UserMethod(kind, options, code), key, faults)
+    if not isinstance(kind, str) or kind not in METHODS:
+        fault = f'is neither built in nor "module:object"{did_you_mean(kind, METHODS)}'
+        faults.add(f"{key}.method", fault, kind)
+        return None
+    return faults.validate(METHODS[kind], options, key)
+
+
+def _loadable(method: UserMethod, key: str, faults: Faults) -> UserMethod | None:
+    try:
+        method.code.collect(method.reference.partition(":")[0])
+        method.load()
+    except ValidationError as error:
+        faults.record(error, Method, method.options, key)
+    except (Exception, SystemExit) as error:
+        fault = (
+            f"cannot be loaded ({type(error).__name__}: {error}); put the module beside the "
+            "scenario, with a function of (data, scores) and the table's other settings"
+        )
+        faults.add(f"{key}.method", fault, method.reference)
+    else:
+        return method
+    return None
+
+
+def method_problems(method: Method | UserMethod, data: Design) -> list[str]:
+    loaded = method.load() if isinstance(method, UserMethod) else method
+    return list(loaded.problems(data)) if isinstance(loaded, Method) else []
+
+
+def method_record(method: Method | UserMethod) -> dict[str, Any]:
+    return method.record() if isinstance(method, UserMethod) else method.model_dump(mode="json")
