@@ -1,0 +1,61 @@
+"""Set a run of the thesis scenario beside the numbers that Marcq (2020) printed.
+
+python analysis/thesis_comparison.py runs/thesis
+"""
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+import simstudy as ss
+
+DATA = Path(__file__).parent / "data"
+VERSIONS = {"kernel-as-printed": "reproduced", "kernel": "corrected"}
+
+
+def errors(run: ss.Run) -> pd.DataFrame:
+    """Tables 2 and 3, with a column for each measure and version."""
+    measures = ["asee_mod", "asee", "mcse"]
+    summary = run.summary().astype({"score": int}).set_index(["method", "n", "score"])
+    versions = {"published": pd.read_csv(DATA / "thesis_tables_2_3.csv", index_col=["n", "score"])}
+    versions |= {label: summary.loc[method] for method, label in VERSIONS.items()}
+    return pd.concat(versions, axis=1, join="inner").swaplevel(axis=1)[measures]
+
+
+def bandwidths(run: ss.Run) -> pd.DataFrame:
+    """Table 1, likewise."""
+    published = pd.read_csv(DATA / "thesis_table_1.csv", index_col="n")
+    wide = run.quantities().pivot_table(["ase", "mcse"], ["method", "n"], "quantity")
+    wide.columns = ["_".join(column) for column in wide.columns]
+    versions = {"published": published} | {label: wide.loc[m] for m, label in VERSIONS.items()}
+    return pd.concat(versions, axis=1, join="inner").swaplevel(axis=1)[list(published)]
+
+
+def largest_gap(table: pd.DataFrame) -> float:
+    versions = table.swaplevel(axis=1)
+    return (versions["published"] - versions["reproduced"]).abs().max(axis=None)
+
+
+def main(folder: str) -> None:
+    run = ss.Run(folder)
+    by_score, by_bandwidth = errors(run), bandwidths(run)
+    gaps = {
+        name: (by_score[name] - by_score["mcse"]).abs().groupby("n").mean()
+        for name in ("asee", "asee_mod")
+    }
+    for title, table, digits in (
+        ("Table 1: standard errors of the bandwidths", by_bandwidth.stack(0), 4),
+        ("Tables 2 and 3: standard errors of equating", by_score, 3),
+        ("Mean absolute difference from the MCSE", pd.concat(gaps, axis=1), 4),
+    ):
+        print(title, table.to_string(float_format=f"{{:.{digits}f}}".format), "", sep="\n")
+    print(
+        f"Largest gap between published and reproduced, with {run.summary().replications.min():,} "
+        f"replications: {largest_gap(by_bandwidth):.5f} in Table 1 and "
+        f"{largest_gap(by_score):.4f} in Tables 2 and 3."
+    )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1] if len(sys.argv) > 1 else "runs/thesis")

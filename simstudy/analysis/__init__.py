@@ -1,0 +1,1 @@
+"""From a run folder to measures, tables, figures and a report."""

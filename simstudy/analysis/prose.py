@@ -1,0 +1,150 @@
+"""A methods paragraph, written from a run's scenario."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from simstudy.analysis.run import Run
+from simstudy.analysis.tables import CRITERIA
+from simstudy.results.manifest import ConditionRecord, level_text
+
+_DESIGNS = {
+    "eg": "an equivalent-groups",
+    "sg": "a single-group",
+    "cb": "a counterbalanced",
+    "neat": "a non-equivalent groups with anchor test (NEAT)",
+}
+_POPULATIONS = {
+    "responses": "item responses were generated from {}",
+    "irt-scores": "scores were drawn from the exact distribution under {}",
+    "beta-binomial": "scores were drawn from a beta-binomial model",
+    "table": "scores were drawn from given frequency tables",
+}
+_METHODS = {
+    "kernel": "kernel equating",
+    "cef": "equating by continuous exponential families",
+    "equipercentile": "percentile-rank equipercentile equating",
+    "tucker": "Tucker linear equating",
+    "levine": "Levine observed-score equating",
+    "identity": "the identity function",
+}
+_MODELS = {"rasch": "Rasch", "2pl": "2PL", "3pl": "3PL"}
+_MOST_LISTED = 6
+
+
+def methods_paragraph(run: Run) -> str:
+    conditions = run.manifest.conditions
+
+    def each(fact: Callable[[ConditionRecord], Any]) -> str:
+        return _either(fact(condition) for condition in conditions)
+
+    levels = [f"{name} ({each(lambda c: level_text(c.levels[name]))})" for name in run.factors]  # noqa: B023
+    grid = (
+        f"{len(conditions)} conditions, which varied {_listed(levels, 'and')}"
+        if levels
+        else "one condition"
+    )
+    anchor = each(_anchor)
+    methods = [f"{name}, that is, {each(lambda c: _method(c, name))}" for name in run.methods]  # noqa: B023
+    left_out = "every method's" if run.complete_cases else "that method's"
+    sentences = [
+        f"The study had {grid}, with {each(lambda c: f'{c.replications:,}')} replications"
+        + " in each" * bool(levels),
+        f"It used {each(lambda c: _DESIGNS[c.settings['design']])} design with "
+        f"{each(lambda c: ' and '.join(dict.fromkeys(f'{n:,}' for n in c.outline['sizes'])))} "
+        "examinees per group",
+        f"Scores ran {each(lambda c: _range(c, 'x'))} on form X and "
+        f"{each(lambda c: _range(c, 'y'))} on form Y{anchor and f', with {anchor}'}",
+        each(lambda c: _POPULATIONS[c.outline["population"]].format(_model(c))),
+        each(_items),
+        each(_abilities) and f"Abilities were {each(_abilities)}",
+        f"Every method was applied to the same samples: {'; '.join(methods)}",
+        f"Bias, RMSE and the coverage of 95% intervals refer to {CRITERIA[run.criterion]}",
+        f"A replication in which a method failed was left out of {left_out} measures, and was not "
+        "redrawn",
+    ]
+    return " ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences if sentence)
+
+
+def _listed(parts: list[str], conjunction: str) -> str:
+    return f"{', '.join(parts[:-1])} {conjunction} {parts[-1]}" if parts[1:] else "".join(parts)
+
+
+def _either(texts: Iterable[str]) -> str:
+    distinct = [text for text in dict.fromkeys(texts) if text]
+    if len(distinct) > _MOST_LISTED:
+        distinct[_MOST_LISTED - 1 :] = [f"one of {len(distinct) - _MOST_LISTED + 1} others"]
+    return _listed(distinct, "or")
+
+
+def _range(condition: ConditionRecord, variable: str) -> str:
+    low, high, _ = condition.outline["scales"][variable]
+    return f"from {low:g} to {high:g}"
+
+
+def _anchor(condition: ConditionRecord) -> str:
+    if "anchor" not in condition.outline["scales"]:
+        return ""
+    kind = "internal" if condition.settings["anchor"]["internal"] else "external"
+    return f"an {kind} anchor scored {_range(condition, 'anchor')}"
+
+
+def _model(condition: ConditionRecord) -> str:
+    settings = condition.settings
+    guesses = any(settings[section]["c"] for section in ("items", *condition.outline["scales"]))
+    model = settings["items"]["model"] or ("3pl" if guesses else "2pl")
+    return f"the {_MODELS[model]} model (D = {settings['items']['D']:g})"
+
+
+def _items(condition: ConditionRecord) -> str:
+    if condition.outline["population"] in ("table", "beta-binomial"):
+        return ""
+    return "item parameters were fixed across replications"
+
+
+def _abilities(condition: ConditionRecord) -> str:
+    settings, kind = condition.settings, condition.outline["population"]
+    if kind == "table":
+        return ""
+
+    def ability(group: str) -> str:
+        own = settings["ability"] | {k: v for k, v in settings[group].items() if v is not None}
+        if kind == "beta-binomial":
+            return "Beta({:g}, {:g}) as proportions correct".format(*own["beta"])
+        place = f"{own['mean'] or 0:g}, {own['sd'] or 1:g}"
+        if own["mixture"]:
+            return f"a mixture of normals (location and scale {place})"
+        if own["skewness"]:
+            return f"skewed (mean, SD and skewness {place}, {own['skewness']:g})"
+        return f"N({place}\N{SUPERSCRIPT TWO})".replace(" 1\N{SUPERSCRIPT TWO}", " 1")
+
+    first, second = ability("p"), ability("p" if settings["design"] == "sg" else "q")
+    return first if first == second else f"{first} in the first group and {second} in the second"
+
+
+def _method(condition: ConditionRecord, name: str) -> str:
+    if (spec := condition.methods.get(name)) is None:
+        return ""
+    kind = spec["method"]
+    if ":" in kind:
+        return f"the method {kind}"
+    text = _METHODS.get(kind, f"{kind} equating")
+    if condition.settings["design"] == "neat" and kind not in ("tucker", "levine", "identity"):
+        text = f"{'post-stratified' if spec['link'] == 'poststratified' else 'chained'} {text}"
+    if kind == "cef":
+        text += f" of degree {_degrees(spec)}"
+    if kind == "kernel":
+        rule = spec["bandwidth"]
+        width = f"the {rule} bandwidth rule" if isinstance(rule, str) else f"the bandwidth {rule}"
+        text += f" with the {spec['kernel'].replace('gau', 'Gau')} kernel and {width}"
+    smoothing = spec["presmooth"]
+    if smoothing["model"] == "loglinear":
+        chosen = f"chosen by {smoothing['select'].upper()} up to " if smoothing["select"] else ""
+        return f"{text} after log-linear presmoothing of degree {chosen}{_degrees(smoothing)}"
+    model = _MODELS.get(smoothing["model"])
+    return f"{text} after {model} presmoothing" if model else text
+
+
+def _degrees(spec: dict[str, Any]) -> str:
+    special = {"Y": spec["degree_y"], "the anchor": spec["degree_anchor"]}
+    others = [f"{degree} for {name}" for name, degree in special.items() if degree]
+    return f"{spec['degree']}" + (f" ({', '.join(others)})" if others else "")

@@ -1,0 +1,117 @@
+"""Everything under a run's report/ folder."""
+
+import base64
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from simstudy.analysis import figures
+from simstudy.analysis.figures.panels import NothingToShowError
+from simstudy.analysis.prose import methods_paragraph
+from simstudy.analysis.run import Run
+from simstudy.analysis.tables import MOST_SCORE_TABLES, exhibits
+from simstudy.display.figure_style import JournalFigure
+from simstudy.display.typeset import csv_text
+from simstudy.files import write_atomically
+from simstudy.numerics.status import FIRST_FAILURE, Status
+from simstudy.results.manifest import level_text
+
+_FIGURES: dict[Callable[[Run], JournalFigure], str] = {
+    figures.overview: "Each measure, averaged over the population's scores, in every condition.",
+    figures.standard_errors: "The mean ASEE and modified ASEE, and the Monte Carlo standard error.",
+    figures.standard_error_ratio: "Each mean asymptotic standard error over the Monte Carlo one.",
+    figures.bias: "Bias, with bands of two simulation errors.",
+    figures.rmse: "Root mean squared error.",
+    figures.coverage: "The coverage of intervals of 1.96 standard errors either side.",
+    figures.conversion: "The mean conversion less the identity, with bands of two standard errors.",
+    figures.differences: "Mean differences between methods, against the half point that matters.",
+    figures.bandwidths: "The sampling distribution of X's bandwidth, and its asymptotic normal.",
+}
+_MOST_ROWS_SHOWN = 200
+_WRITTEN = ".written"  # lists the files of the last report, so that stale ones can be removed
+
+
+def write_report(run: Run) -> Path:
+    """Write CSV files, tables, figures and one self-contained page, whose path is returned."""
+    folder = run.folder.path / "report"
+    frames = {
+        "summary": run.summary(),
+        "overall": run.overall(),
+        "differences": run.differences(),
+        "quantities": run.quantities(),
+        "failures": run.failures(),
+    }
+    written: list[str] = []
+
+    def write(name: str, content: str | bytes) -> None:
+        write_atomically(folder / name, content)
+        written.append(name)
+
+    for name, frame in frames.items():
+        write(f"{name}.csv", csv_text(frame))
+    tables = exhibits(run) if run.done else []
+    for name, table, numbers in tables:
+        write(f"tables/{name}.md", table.markdown())
+        write(f"tables/{name}.tex", table.latex())
+        write(f"tables/{name}.csv", csv_text(numbers))
+    pictures = []
+    for draw, caption in _FIGURES.items():
+        with suppress(NothingToShowError):
+            stem = f"figures/{draw.__name__.replace('_', '-')}"
+            files = draw(run).renderings()
+            for kind, content in files.items():
+                write(f"{stem}.{kind}", content)
+            pictures.append((stem, caption, base64.b64encode(files["svg"]).decode()))
+    write("index.html", _page(run, tables=tables, pictures=pictures))
+
+    with suppress(OSError):
+        for stale in set((folder / _WRITTEN).read_text("utf-8").splitlines()) - set(written):
+            if (folder / stale).resolve().is_relative_to(folder.resolve()):
+                (folder / stale).unlink(missing_ok=True)
+    write_atomically(folder / _WRITTEN, "\n".join(written))
+    return folder / "index.html"
+
+
+def _page(run: Run, **parts: Any) -> str:
+    source = resources.files("simstudy.analysis").joinpath("index.html.jinja").read_text("utf-8")
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    failures, conditions = run.failures(), run.manifest.conditions
+    counts = (
+        failures[failures["status"] != "ok"]
+        .groupby(["method", "status"], sort=False)["count"]
+        .sum()
+    )
+    statuses = [
+        (
+            method,
+            label,
+            count,
+            Status[label.upper()] < FIRST_FAILURE,
+            Status[label.upper()].explanation,
+        )
+        for method, label, count in counts.reset_index().itertuples(index=False)
+    ]
+    needed = {}
+    for measure, precision in (("bias", 0.005), ("mcse", 0.002), ("coverage", 0.005)) * bool(
+        run.done
+    ):
+        if len(most := run.replications_needed(measure, precision)["needed"].dropna()):
+            needed[measure] = precision, int(most.median()), int(most.max())
+    return environment.from_string(source).render(
+        run=run,
+        manifest=run.manifest,
+        paragraph=methods_paragraph(run),
+        levels={
+            f: list(dict.fromkeys(level_text(c.levels[f]) for c in conditions)) for f in run.factors
+        },
+        statuses=statuses,
+        errors=list(dict.fromkeys((t.method, text) for t in run.tallies for text in t.errors))[:20],
+        needed=needed,
+        most_rows=_MOST_ROWS_SHOWN,
+        tables_cut=len(conditions) > 2 * (MOST_SCORE_TABLES // len(run.methods) or 1),
+        **parts,
+    )

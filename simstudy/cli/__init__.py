@@ -1,0 +1,62 @@
+"""The simstudy command. Each subcommand imports what it needs, so that help is instant."""
+
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+from simstudy import __version__
+from simstudy.cli import equate, runs, scenarios
+from simstudy.cli.console import say
+from simstudy.errors import EquatingWarning, InputError, SimstudyError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("list")(scenarios.list_bundled)
+for command in (
+    scenarios.init,
+    scenarios.plan,
+    runs.run,
+    runs.status,
+    runs.merge,
+    runs.replay,
+    runs.report,
+):
+    app.command()(command)
+app.command()(equate.equate)
+
+
+@app.callback(invoke_without_command=True)
+def _top(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Monte Carlo studies of test equating. Start with: simstudy run quickstart"""
+    if version:
+        print(__version__)
+
+
+def main() -> None:
+    """Exits with 0 when done, 2 for bad input and another value for anything else."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin; see `one_thread`
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    show_others = warnings.showwarning
+
+    def show(message: Any, category: type[Warning], *place: Any, **options: Any) -> None:
+        if category is EquatingWarning:
+            say(str(message))
+        else:
+            show_others(message, category, *place, **options)
+
+    warnings.showwarning = show
+    try:
+        app(prog_name="simstudy")
+    except SimstudyError as error:
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,77 @@
+"""The equate command's options."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+_HELP = {
+    "design": "eg, sg, cb, chained or poststratified. By default sg for one file and eg for two.",
+    "method": "kernel (default), cef, equipercentile, linear, mean, identity, tucker, levine or "
+    "circle-arc. Repeat it to compare methods.",
+    "presmooth": "none, loglinear, rasch, 2pl or 3pl. By default loglinear; none for cef and the "
+    "moment methods.",
+    "degree": "Of the log-linear model or CEF, for every score not set below; 4 by default.",
+    "cross": "A cross term, repeatable; 1,1 by default. Or none, or full.",
+    "select": "aic or bic: choose log-linear degrees from 2 up to those given.",
+    "slope": "A normal prior on IRT slopes, or none. For the 3PL 1.2,1 by default.",
+    "guessing": "A normal prior on the logit of guessing, or none; -1.4,0.5 by default.",
+    "bandwidth": "pen1 (default), pen1+pen2, silverman, double-smoothing, leave-one-out or linear. "
+    "Or, in score units, one number or one each for X, Y, X's anchor and Y's anchor.",
+    "anchor": "external (default), or internal if the anchor counts towards the scores.",
+    "weight": "Post-stratified: the first population's share. CB: the share of each form's "
+    "first-taken data. 0.5 by default.",
+    "real": "Scores may lie between the range's steps.",
+    "scenario": "Write a study that has these data as its population.",
+}
+_RANGE = "LO:HI[:STEP]"
+
+Text = str | None
+Whole = int | None
+
+
+def _option(help: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=_HELP.get(help, help), metavar=metavar, show_default=False)
+
+
+def equate(
+    files: Annotated[list[Path], typer.Argument(help="X's file, then Y's; one file for sg.")],
+    design: Annotated[Text, _option("design")] = None,
+    method: Annotated[list[str] | None, _option("method")] = None,
+    presmooth: Annotated[Text, _option("presmooth")] = None,
+    degree: Annotated[Whole, _option("degree")] = None,
+    degree_y: Annotated[Whole, _option("The degree for Y.")] = None,
+    degree_anchor: Annotated[Whole, _option("The degree for the anchor.")] = None,
+    cross: Annotated[list[str] | None, _option("cross", "I,J")] = None,
+    select: Annotated[Text, _option("select")] = None,
+    slope_prior: Annotated[Text, _option("slope", "MEAN,SD")] = None,
+    guessing_prior: Annotated[Text, _option("guessing", "MEAN,SD")] = None,
+    kernel: Annotated[Text, _option("gaussian (default), logistic or uniform.")] = None,
+    bandwidth: Annotated[Text, _option("bandwidth", "RULE|H[,H...]")] = None,
+    anchor: Annotated[Text, _option("anchor")] = None,
+    weight: Annotated[float | None, _option("weight")] = None,
+    real_scores: Annotated[bool, typer.Option("--real-scores", help=_HELP["real"])] = False,
+    range_x: Annotated[Text, _option("The possible scores on X; else inferred.", _RANGE)] = None,
+    range_y: Annotated[Text, _option("Likewise for Y.", _RANGE)] = None,
+    range_anchor: Annotated[Text, _option("Likewise for the anchor.", _RANGE)] = None,
+    score_column: Annotated[Text, _option("The column of each file's own scores.", "NAME")] = None,
+    x_column: Annotated[Text, _option("The column of scores on X.", "NAME")] = None,
+    y_column: Annotated[Text, _option("The column of scores on Y.", "NAME")] = None,
+    anchor_column: Annotated[Text, _option("The column of anchor scores.", "NAME")] = None,
+    count_column: Annotated[Text, _option("The column of frequencies, or none.", "NAME")] = None,
+    items: Annotated[Text, _option("The columns of item responses.", "GLOB[,GLOB...]")] = None,
+    anchor_items: Annotated[Text, _option("The anchor's items.", "GLOB")] = None,
+    y_items: Annotated[Text, _option("Y's items, where one file has both forms.", "GLOB")] = None,
+    sheet: Annotated[Text, _option("The sheet of a workbook.", "NAME")] = None,
+    reverse: Annotated[bool, typer.Option("--reverse", help="Equate Y to X.")] = False,
+    bootstrap: Annotated[Whole, _option("Add a standard error from so many resamples.")] = None,
+    seed: Annotated[int, _option("The bootstrap's seed; 1 by default.")] = 1,
+    out: Annotated[Path | None, _option("Write the conversion table.", "FILE.csv")] = None,
+    figure: Annotated[Path | None, _option("Write a PDF, SVG or PNG figure.", "FILE")] = None,
+    scenario: Annotated[Path | None, _option("scenario", "FILE.toml")] = None,
+) -> None:
+    """Equate real data: form X to form Y."""
+    options = dict(locals())
+    from simstudy.cli.equating import equate_files
+
+    equate_files(options)
