@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -98,3 +100,43 @@ def numerical_jacobian(function, point, step=1e-5):
     """Central differences; `function` maps a batch of points (R, k) to (R, m)."""
     moves = step * np.eye(len(point))
     return ((function(point + moves) - function(point - moves)) / (2 * step)).T
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "simstudy", *map(str, arguments)]
+
+
+def simstudy(*arguments, code=0, **options):
+    """Run the command in a process of its own, as a user would."""
+    done = subprocess.run(
+        command(*arguments), capture_output=True, text=True, timeout=200, **options
+    )
+    assert done.returncode == code, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def stored(folder, data_set="results"):
+    """A data set as pandas reads it, in a fixed order."""
+    frame = pd.read_parquet(Path(folder) / data_set)
+    keys = [name for name in frame if name not in ("equated", "asee", "asee_mod", "value", "se")]
+    return frame.sort_values(keys, ignore_index=True)
+
+
+def assert_same_run(one, other):
+    for data_set in ("results", "quantities", "truth", "populations", "items"):
+        pd.testing.assert_frame_equal(
+            stored(one, data_set), stored(other, data_set), check_exact=True
+        )
+
+
+def dask_cluster(**scheduler):
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0", **scheduler},
+        silence_logs=50,
+    )

@@ -220,7 +220,7 @@ class Equating:
             def linked(scores: Floats) -> Floats:
                 unique, place = np.unique(scores, return_inverse=True)
                 mapped = link(ends[0], ends[1], Estimate.exact(unique[None])).value[0]
-                return mapped[place, None] ** powers
+                return np.asarray(mapped[place, None] ** powers)
 
             got = source.expect(recipe.presmooth, linked)
             wanted = target.expect(recipe.presmooth, lambda scores: scores[..., None] ** powers)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from copy import copy
+from dataclasses import replace
 from typing import ClassVar, Literal, Self, TypeAlias
 
 from simstudy.equating.margins import Direct, Leg, Pooled, Poststratified
@@ -20,6 +21,14 @@ class Design(ABC):
     layout: ClassVar[dict[str, tuple[str, ...]]]  # each group's name and variables
 
     def __init__(self, *samples: Sample) -> None:
+        if len(samples) != len(self.layout):
+            raise InputError(
+                f"The {self.name} design needs a sample for each of {list(self.layout)}."
+            )
+        if isinstance(samples[0], Sample) and any(
+            samples[0] is s for s in samples[1:]
+        ):  # groups are independent
+            samples = samples[0], replace(samples[0])
         self.groups = {
             name: Group(name, sample, variables)
             for (name, variables), sample in zip(self.layout.items(), samples, strict=True)

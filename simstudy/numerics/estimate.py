@@ -67,11 +67,6 @@ class Estimate:
         return np.sqrt(variance)
 
     @property
-    def covariance(self) -> Floats:
-        zero = np.zeros((*self.value.shape, self.value.shape[1]))
-        return sum((loading @ loading.mT for loading in self.total_loadings().values()), zero)
-
-    @property
     def is_tuned(self) -> bool:
         return any(source.tuning for source in self.loadings)
 
@@ -105,9 +100,10 @@ class Estimate:
         return propagate(self.value, (np.where(unknown, np.nan, 1.0), self))
 
     def __getitem__(self, columns: int | slice | Ints) -> Estimate:
-        chosen = [columns] if isinstance(columns, int) else columns
-        loadings = {source: x[:, chosen] for source, x in self.loadings.items()}
-        return Estimate(self.value[:, chosen], loadings, self.status)
+        # Indexing would leave the replication axis innermost, and a batch's size could change a bit.
+        chosen = np.atleast_1d(np.arange(self.value.shape[1])[columns])
+        loadings = {source: x.take(chosen, axis=1) for source, x in self.loadings.items()}
+        return Estimate(self.value.take(chosen, axis=1), loadings, self.status)
 
     def transformed(self, matrix: Floats) -> Estimate:
         """`matrix @ self`, for a constant matrix of shape (n, m) or (R, n, m)."""
@@ -179,14 +175,6 @@ def propagate(value: Floats, *terms: Term) -> Estimate:
             "unknown. Give both methods the same presmoothing."
         )
     return Estimate(value, total, statuses.first(*(estimate.status for _, estimate in terms)))
-
-
-def concatenate(*estimates: Estimate) -> Estimate:
-    """The columns of several estimates side by side."""
-    widths = [estimate.value.shape[1] for estimate in estimates]
-    places = np.split(np.eye(sum(widths)), np.cumsum(widths)[:-1], axis=1)
-    value = np.concatenate([estimate.value for estimate in estimates], axis=1)
-    return propagate(value, *((place[None], e) for place, e in zip(places, estimates, strict=True)))
 
 
 def _add(total: dict[Source, Floats], source: Source, loading: Floats) -> None:

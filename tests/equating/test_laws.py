@@ -1,0 +1,163 @@
+"""Laws that every method obeys in every design for which it exists."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import simstudy as ss
+from simstudy.equating.methods import METHODS
+from simstudy.equating.presmooth.irt import IrtFit
+from simstudy.equating.scale import Scale
+from simstudy.numerics.estimate import Estimate
+
+from support import numerical_jacobian, simulated
+
+LAYOUTS = [("eg", None), ("sg", None), ("cb", None)] + [
+    (anchor, link) for anchor in ("external", "internal") for link in ("chained", "poststratified")
+]
+VARIANTS = {name: {"method": name} for name in METHODS} | {
+    "kernel-raw": {"presmooth": "none"},
+    "kernel-bic": {"presmooth": {"select": "bic", "degree": 3}},
+    "kernel-cross": {"presmooth": {"degree": 3, "cross": [[1, 1], [2, 2]]}},
+    "kernel-rasch": {"presmooth": "rasch"},
+    "kernel-2pl": {"presmooth": "2pl"},
+    "kernel-3pl": {"presmooth": "3pl"},
+    "kernel-logistic": {"kernel": "logistic"},
+    "kernel-uniform": {"kernel": "uniform", "bandwidth": "silverman"},
+    "kernel-uniform-pen1": {"kernel": "uniform"},
+    **{
+        f"kernel-{rule}": {"bandwidth": rule}
+        for rule in ("pen1+pen2", "silverman", "double-smoothing", "leave-one-out", "linear")
+    },
+    "equipercentile-raw": {"method": "equipercentile", "presmooth": "none"},
+    "equipercentile-2pl": {"method": "equipercentile", "presmooth": "2pl"},
+    "linear-2pl": {"method": "linear", "presmooth": "2pl"},
+    "cef-full": {"method": "cef", "degree": 2, "cross": "full"},
+    "cef-smoothed": {"method": "cef", "presmooth": {"degree": 3}},
+    "tucker-smoothed": {"method": "tucker", "presmooth": "loglinear"},
+}
+data_for = cache(simulated)
+
+
+def combinations():
+    for name, settings in VARIANTS.items():
+        for layout, link in LAYOUTS:
+            kind = METHODS[settings.get("method", "kernel")]
+            if link == "chained" and name.startswith(("tucker", "levine")):
+                continue
+            method = kind(**settings, link=link, weight=0.35)
+            if not list(method.problems(data_for(layout))):
+                yield pytest.param(layout, method, id=f"{name}-{layout}-{link}")
+
+
+everywhere = pytest.mark.parametrize(("layout", "method"), list(combinations()))
+
+
+def equated(method, data, scores=None):
+    return method.apply(data, data.source_scale.points if scores is None else scores)["equated"]
+
+
+def rebuilt(data, change):
+    return type(data)(*(change(group) for group in data.groups.values()))
+
+
+@everywhere
+def test_monotone_and_invertible(layout, method):
+    data = data_for(layout)
+    scores = np.linspace(0, 12, 49)
+    forward = equated(method, data, scores).value[0]
+    assert np.all(np.diff(forward) > 0)
+    if not isinstance(method, ss.CircleArc):
+        assert_allclose(equated(method, data.reversed(), forward).value[0], scores, atol=1e-8)
+
+
+@everywhere
+@pytest.mark.parametrize(("low", "step"), [(200, 10), (-3, 0.5)])
+def test_shifting_and_rescaling_the_scores(layout, method, low, step):
+    def moved(group):
+        scales = tuple(Scale(low, low + step * s.high, step) for s in group.sample.scales)
+        return replace(group.sample, scales=scales)
+
+    data = data_for(layout)
+    plain, scaled = equated(method, data), equated(method, rebuilt(data, moved))
+    assert_allclose(scaled.value, low + step * plain.value, atol=1e-8)
+    assert_allclose(scaled.se, step * plain.se, rtol=1e-7, atol=1e-10)
+    assert_allclose(scaled.untuned().se, step * plain.untuned().se, rtol=1e-7, atol=1e-10)
+
+
+@everywhere
+def test_batching_changes_no_bit(layout, method):
+    data = data_for(layout, replications=5, n=300)
+    whole = equated(method, data)
+    for rows in slice(0, 1), slice(1, 3), slice(4, 5):
+        part = equated(method, data.take(rows))
+        assert_array_equal(part.value, whole.value[rows])
+        assert_array_equal(part.se, whole.se[rows])
+        assert_array_equal(part.status, whole.status[rows])
+
+
+def finite_difference_se(method, data):
+    """Move each group's counts, or for an item response model its parameters, and equate again."""
+    variance = 0
+    for moving in data.groups.values():
+        point, covariance = _point_and_covariance(method, moving)
+
+        def equate_at(points, moving=moving):
+            def batch(group):
+                own = _point_and_covariance(method, group)[0]
+                at = points if group is moving else np.tile(own, (len(points), 1))
+                return _sample_at(method, group, at)
+
+            return equated(method, rebuilt(data, batch)).value
+
+        varying = np.diag(covariance) > 0
+
+        def at_varying(points, point=point, varying=varying, equate_at=equate_at):
+            full = np.tile(point, (len(points), 1))
+            full[:, varying] = points
+            return equate_at(full)
+
+        jacobian = numerical_jacobian(at_varying, point[varying], 1e-6)
+        variance += np.vecdot(jacobian @ covariance[np.ix_(varying, varying)], jacobian)
+    return np.sqrt(np.abs(variance))
+
+
+def _point_and_covariance(method, group):
+    fit, sample = method.presmooth.fit(group), group.sample
+    if isinstance(fit, IrtFit):
+        root = np.vstack([next(iter(kind.loadings.values()))[0] for kind in fit.parameters])
+        return np.hstack([kind.value[0] for kind in fit.parameters]), root @ root.T
+    p = fit.table.ravel()
+    return sample.counts.ravel() / sample.size, (np.diag(p) - np.outer(p, p)) / sample.size
+
+
+def _sample_at(method, group, points):
+    sample, shape = group.sample, (len(points), *group.sample.counts.shape[1:])
+    if not isinstance(method.presmooth, ss.Irt):
+        shares = points / points.sum(axis=1, keepdims=True)
+        return replace(sample, counts=sample.size * shares.reshape(shape))
+    batch = replace(sample, counts=np.broadcast_to(sample.counts, shape))
+    kinds = np.split(points, points.shape[1] // sample.responses.items, axis=1)
+    fit = IrtFit(batch, {}, [Estimate.exact(kind) for kind in kinds])
+    batch.shared((method.presmooth, group.variables), lambda: fit)
+    return batch
+
+
+@everywhere
+def test_standard_errors_equal_a_finite_difference_delta_method(layout, method):
+    data = data_for(layout)
+    named = method.apply(data, data.source_scale.points)
+    if named["equated"].status[0] == 0:
+        numerical = finite_difference_se(method, data)
+        assert_allclose(named["equated"].se[0], numerical, rtol=1e-5, atol=1e-8)
+    else:  # only a bandwidth with no smooth optimum may lack one
+        assert method.bandwidth in ("leave-one-out", "double-smoothing")
+        assert np.isnan(named["equated"].se).all()
+    if isinstance(method, ss.Kernel):
+        margins = [f"h_{name}" for name in ("x", "y", "anchor_p", "anchor_q")]
+        known = tuple(named[h].value.item() for h in margins if h in named)
+        numerical = finite_difference_se(method.model_copy(update={"bandwidth": known}), data)
+        assert_allclose(named["equated"].untuned().se[0], numerical, rtol=1e-5)

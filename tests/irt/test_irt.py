@@ -1,0 +1,155 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, log_expit, logsumexp
+
+from simstudy.irt.calibrate import SLOPE_BOUND, calibrate
+from simstudy.irt.generate import ResponseGenerator
+from simstudy.irt.items import Items, normal_grid
+from simstudy.irt.likelihood_2pl import Likelihood2pl
+from simstudy.irt.likelihood_3pl import Likelihood3pl
+from simstudy.irt.patterns import Patterns
+from simstudy.irt.responses import Responses
+from simstudy.irt.summed_scores import score_probabilities
+from simstudy.numerics.estimate import Estimate, Source
+from simstudy.numerics.status import Status
+from simstudy.simulation.streams import NumpyStream
+
+from support import cases, numerical_jacobian, responses
+
+pytestmark = pytest.mark.usefixtures("ignore_floating_point")
+
+
+@pytest.fixture
+def ignore_floating_point():
+    with np.errstate(all="ignore"):
+        yield
+
+
+def plain_log_likelihoods(x, parameters):
+    """Each pattern's, from the definition."""
+    a, d, *g = parameters.reshape(-1, x.shape[1], 1)
+    nodes, weights = normal_grid(x.shape[1])
+    log_wrong = log_expit(-a * nodes - d) + (log_expit(-g[0]) if g else 0)
+    log_right = np.log1p(-np.exp(log_wrong)) if g else log_expit(a * nodes + d)
+    return logsumexp(x @ log_right + (1 - x) @ log_wrong, b=weights, axis=1)
+
+
+def as_estimates(parameters, items):
+    every = Estimate(
+        parameters, {Source(0, 0): np.eye(parameters.shape[1])[None]}, np.zeros(1, int)
+    )
+    return [every[first : first + items] for first in range(0, parameters.shape[1], items)]
+
+
+@pytest.mark.parametrize("case", cases("irt_fit"), ids=str)
+def test_fit_against_mirt(case):
+    model, limits = case["presmoothing"]["model"].lower(), case["tolerance"]["peer_conventions"]
+    x, items = case.table("x").to_numpy() == 1, case.table("items_x")
+    prior = (-1.4, 0.5) if model == "3pl" else None
+    fit = calibrate(Responses.from_matrices(x[None]), model, guessing_prior=prior)
+    found = fit.parameters.reshape(-1, len(items)).copy()
+    found[2:] = expit(found[2:])
+    assert_allclose(
+        found.T, items.iloc[:, 1 : 1 + len(found)], atol=limits["item_parameters"], rtol=0
+    )
+    assert fit.log_likelihood == pytest.approx(case["fits"]["x"]["log_likelihood"], abs=1e-4)
+    by_item = np.arange(found.size).reshape(found.shape).T.ravel()
+    root, expected = fit.root[0, by_item], case.table("covariance").to_numpy()
+    scale = np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
+    assert np.abs((root @ root.T - expected) / scale).max() < limits["covariance_scaled"]
+    scores = score_probabilities(normal_grid(len(items)), *as_estimates(fit.parameters, len(items)))
+    assert_allclose(scores.value[0], case.table("expected").probability, atol=limits["probability"])
+
+
+@pytest.mark.parametrize(("kinds", "items"), [(2, 3), (2, 9), (2, 33), (3, 10)])
+def test_likelihood_gradient_and_information_against_the_definition(kinds, items):
+    rng = np.random.default_rng(items)
+    x = responses(rng, (300,), items)
+    point = np.r_[rng.uniform(-0.5, 2.5, items), rng.normal(size=items * (kinds - 1))]
+    patterns, grid = Patterns.of(Responses.from_matrices(x[None])), normal_grid(items)
+    fast = (
+        Likelihood2pl(patterns, x.mean(0)[None], grid)
+        if kinds == 2
+        else Likelihood3pl(patterns, grid)
+    )
+
+    def plain(points):
+        return -np.array([[plain_log_likelihoods(1.0 * x, p).mean()] for p in points])
+
+    def gradients(points):
+        return fast(points, np.zeros(len(points), dtype=int), False).gradient
+
+    value, gradient, hessian = fast(point[None], np.zeros(1, dtype=int), True)
+    assert_allclose(value, plain(point[None])[0], atol=2e-6)
+    assert_allclose(gradient, numerical_jacobian(plain, point), atol=1e-6)
+    assert_allclose(hessian[0], numerical_jacobian(gradients, point), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("model", "items", "n"),
+    [("2pl", 5, 3000), ("2pl", 20, 250), ("2pl", 240, 400), ("rasch", 12, 500)],
+)
+def test_the_fit_is_a_stationary_point_of_the_exact_likelihood(model, items, n):
+    rng = np.random.default_rng(n)
+    x = responses(rng, (n,), items)
+    fit = calibrate(Responses.from_matrices(x[None]), model)
+    directions = fit.root[0] @ np.linalg.qr(rng.normal(size=(fit.root.shape[2], 6)))[0]
+    ahead, here, behind = (
+        np.array(
+            [plain_log_likelihoods(1.0 * x, fit.parameters[0] + t * d).sum() for d in directions.T]
+        )
+        for t in (0.01, 0, -0.01)
+    )
+    assert fit.status[0] == Status.OK
+    assert_allclose((ahead - behind) / 0.02, 0, atol=1e-4)  # in standard errors
+    assert_allclose((ahead - 2 * here + behind) / 1e-4, -1, atol=1e-4)
+
+
+def test_a_runaway_slope_is_held_at_its_bound():
+    rng = np.random.default_rng(0)
+    x = responses(rng, (300,), 8)
+    x[:, 0] = x[:, 1:].sum(axis=1) > 3
+    fit = calibrate(Responses.from_matrices(x[None]), "2pl")
+    assert fit.status[0] == Status.SLOPE_AT_BOUND
+    assert fit.parameters[0, 0] == pytest.approx(SLOPE_BOUND)
+    assert not fit.root[0, 0].any()
+    assert np.isfinite(fit.root).all()
+
+
+@pytest.mark.parametrize("kinds", [2, 3])
+def test_score_probabilities_sum_the_patterns(kinds):
+    point, patterns = (
+        np.random.default_rng(1).normal(size=7 * kinds),
+        np.array(list(product((0, 1), repeat=7))),
+    )
+    expected = np.bincount(patterns.sum(axis=1), np.exp(plain_log_likelihoods(patterns, point)))
+    assert_allclose(
+        score_probabilities(normal_grid(7), *as_estimates(point[None], 7)).value[0], expected
+    )
+
+
+@pytest.mark.parametrize(("kinds", "items"), [(2, 6), (3, 80)])
+def test_even_tiny_score_probabilities_have_accurate_derivatives(kinds, items):
+    rng = np.random.default_rng(2)
+    point = np.r_[19, rng.uniform(0.3, 2, items - 1), rng.normal(size=items * (kinds - 1))]
+
+    def logs(points):
+        parts = map(Estimate.exact, np.split(points, kinds, axis=1))
+        return np.log(score_probabilities(normal_grid(items), *parts).value)
+
+    found = score_probabilities(normal_grid(items), *as_estimates(point[None], items))
+    relative = found.loadings[Source(0, 0)][0] / found.value.T
+    assert_allclose(relative, numerical_jacobian(logs, point), atol=1e-7)
+
+
+@pytest.mark.parametrize("examinees", [7, 40_001])
+def test_responses_are_exactly_a_uniform_below_the_curve(examinees):
+    rng = np.random.default_rng(3)
+    items = Items(rng.normal(1, 4, 19), rng.normal(0, 3, 19), rng.uniform(0, 0.3, 19))
+    abilities, packed = rng.normal(0, 4, examinees), np.empty((1, 3, examinees), dtype=np.uint8)
+    ResponseGenerator(items)(abilities, NumpyStream(1).words, packed[0])
+    uniforms = NumpyStream(1).uniform(19 * examinees).reshape(19, -1)
+    assert_array_equal(Responses(packed, 19).matrix(0).T, uniforms < items.curves(abilities)[0])

@@ -1,0 +1,151 @@
+"""Loading a scenario: the grid, and what is said about faults."""
+
+import pytest
+
+import simstudy as ss
+from simstudy.scenario_files import bundled
+
+KERNEL = {"kernel": {}}
+
+
+def levels(**settings):
+    return [one.levels for one in ss.Scenario(**{"methods": KERNEL} | settings).conditions]
+
+
+def complaints(**settings):
+    with pytest.raises(ss.InputError) as raised:
+        ss.Scenario(**{"methods": KERNEL} | settings)
+    return str(raised.value)
+
+
+@pytest.mark.parametrize("name", bundled())
+def test_bundled_scenarios_load(name):
+    assert ss.Scenario(name).name == name
+
+
+def test_cases_are_crossed_with_the_grid_less_the_exclusions():
+    found = levels(
+        design="neat",
+        grid={"n": [100, 200], "q": {"mean": [0, 0.5]}},
+        cases=[{"items.count": 10, "anchor": {"internal": True}}, {"items.count": 20}],
+        exclude=[{"n": 100, "q.mean": [0.5]}, {"items.count": 10, "n": 200}],
+    )
+    assert [tuple(one.values()) for one in found] == [
+        (10, True, 100, 0.0),
+        (20, False, 100, 0.0),
+        (20, False, 200, 0.0),
+        (20, False, 200, 0.5),
+    ]
+
+
+def test_method_settings_and_distributions_can_be_factors():
+    scenario = ss.Scenario(
+        methods={"v1.2": {"presmooth": "loglinear"}},
+        grid={
+            "methods.v1.2.presmooth.degree": [3],
+            "methods.v1.2.bandwidth": ["pen1", 0.6],
+            "items.a": [{"uniform": [1, 2]}],
+        },
+    )
+    assert list(scenario.factors.values()) == ["int", "str", "str"]
+    last = scenario.conditions[-1]
+    assert list(last.levels.values()) == [3, "0.6", "uniform [1, 2]"]
+    assert last.methods["v1.2"] == ss.Kernel(presmooth=ss.LogLinear(degree=3), bandwidth=0.6)
+
+
+def test_cases_may_have_their_own_replications():
+    cases = [{"n": 100, "replications": 50}, {"n": 900}]
+    scenario = ss.Scenario({"methods": KERNEL, "cases": cases, "replications": 7})
+    assert [one.replications for one in scenario.conditions] == [50, 7]
+    assert list(scenario.factors) == ["n"]
+
+
+def test_all_faults_come_at_once_with_key_value_and_suggestion():
+    text = complaints(
+        replicatoins=10,
+        design="naet",
+        items={"a": {"lognorml": [0, 1]}, "count": 2.5},
+        grid={"n": [100, -5]},
+        methods={
+            "k": {"bandwidth": "pen", "presmooth": {"model": "loglinear", "degre": 3}},
+            "c": {"method": "ceff"},
+            "e": {"method": "equipercentile", "presmooth": "2PL"},
+        },
+    )
+    for expected in (
+        'replicatoins = 10: is not a setting here; did you mean "replications"?',
+        'design = "naet": is not a known choice; did you mean "neat"?',
+        'items.a.lognorml = [0, 1]: is not a setting here; did you mean "lognormal"?',
+        "items.count = 2.5: should be a whole number",
+        "n = -5: should be greater than or equal to 2",
+        'methods.k.bandwidth = "pen": is not a known choice; did you mean "pen1"?',
+        'methods.k.presmooth.degre = 3: is not a setting here; did you mean "degree"?',
+        'did you mean "cef"?',
+        'methods.e.presmooth = "2PL": is not a known choice; did you mean "2pl"?',
+    ):
+        assert expected in text
+    assert "has 9 problems" in text
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"methods": {"tucker": {}}}, 'use method = "linear"'),
+        ({"methods": {"cef": {"presmooth": "2pl"}}, "design": "sg"}, 'use "none" or "loglinear"'),
+        (
+            {"methods": {"k": {"presmooth": "2pl"}}, "population": "irt-scores"},
+            "needs item responses",
+        ),
+        ({"methods": {"k": {"kernel": "uniform", "bandwidth": "pen1+pen2"}}}, "smooth kernel"),
+        ({"methods": {"k": {"method": "nowhere:f"}}}, "No module named 'nowhere'"),
+        ({"methods": {}}, "needs a table for each method"),
+        ({"design": "neat", "anchor": {"items": 3}}, "set degree_anchor"),
+        ({"design": "neat", "anchor": {"items": 40, "internal": True}}, "x.items: "),
+        ({"x": {"a": [1, 2], "b": [0, 0, 0]}}, "disagree"),
+        ({"items": {"c": {"normal": [0.2, 1]}}}, "items.c: gives an item the value"),
+        ({"population": "beta-binomial"}, "ability.beta"),
+        ({"population": "table"}, "table.files"),
+        ({"grid": {"n": 100}}, "list of one or more levels"),
+        ({"grid": {"n": [100, 100]}}, "twice"),
+        ({"grid": {"methods.kernal.weight": [0.5]}}, "names no method"),
+        ({"grid": {"n": [100]}, "exclude": [{"m": 100}]}, "exclude.m: is not a factor"),
+        ({"grid": {"n": [100]}, "exclude": [{"n": 10}]}, "matches no condition"),
+        ({"n": True}, "not true or false"),
+        ({"ability": {"mean": float("nan")}}, "finite"),
+    ],
+)
+def test_refusals(settings, expected):
+    assert expected in complaints(**settings)
+
+
+@pytest.mark.parametrize(
+    ("settings", "limit"),
+    [
+        ({"n": 10**12}, "1000000"),
+        ({"replications": 10**12}, "10000000"),
+        ({"items": {"count": 10**9}}, "500"),
+        ({"grid": {key: list(range(2, 1000)) for key in ("n", "seed", "p.n", "q.n")}}, "10,000"),
+        ({"replications": 10**7, "grid": {"n": list(range(100, 201))}}, "1,000,000,000"),
+    ],
+)
+def test_absurd_sizes_are_refused_against_a_stated_limit(settings, limit):
+    assert limit in complaints(**settings)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_scenario_as_windows_saves_it(tmp_path, encoding):
+    path = tmp_path / "s.toml"
+    path.write_text(
+        'description = "Études à 40 items"\n[methods.kernel]\n', encoding, newline="\r\n"
+    )
+    assert ss.Scenario(path).description == "Études à 40 items"
+
+
+def test_broken_toml_names_the_line(tmp_path):
+    (tmp_path / "s.toml").write_text("n = 100\nseed = 0,5\n")
+    with pytest.raises(ss.InputError, match=r"s\.toml is not valid TOML.*line 2"):
+        ss.Scenario(tmp_path / "s.toml")
+
+
+def test_a_name_cannot_leave_the_runs_folder():
+    assert ss.Scenario(name="../../etc", methods=KERNEL).default_folder.parts == ("runs", "etc")

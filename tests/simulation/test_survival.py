@@ -1,0 +1,156 @@
+"""Runs that are killed, interrupted or starved of disk lose nothing and double nothing."""
+
+import errno
+import os
+import random
+import signal
+import subprocess
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+import simstudy as ss
+
+from support import assert_same_run, command, dask_cluster, simstudy, stored
+
+SCENARIO = """
+replications = {replications}
+n = 200
+population = "irt-scores"
+items.count = 10
+grid.seed = {seeds}
+[methods.linear]
+[methods.mine]
+method = "mine:method"
+"""
+MODULE = """
+import os, pathlib, time
+
+def method(data, scores):
+    mean = data["x"].counts[0] @ scores / 200
+    time.sleep(float(os.environ.get("PAUSE", 0)))
+    if os.environ.get("DEADLY") == repr(float(mean)):
+        os._exit(1)
+    return scores + mean
+"""
+RUN = ("run", "s.toml", "--out", "run", "--no-report", "--jobs")
+
+
+def prepare(replications, conditions):
+    """Writes the scenario, and runs it undisturbed into `whole`."""
+    text = SCENARIO.format(replications=replications, seeds=list(range(conditions)))
+    with open("s.toml", "w") as scenario, open("mine.py", "w") as module:  # noqa: PTH123
+        scenario.write(text), module.write(MODULE)
+    ss.run("s.toml", "whole", jobs=1, progress=False)
+
+
+def start(pause):
+    environment = os.environ | {"PAUSE": str(pause)}
+    options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    return subprocess.Popen(command(*RUN, 2), env=environment, **options)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def chunks(here):
+    return len(list(here.glob("run/results/*.parquet")))
+
+
+def survivors(driver):
+    """The live processes of the driver's session."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(OSError, psutil.Error):
+            if os.getsid(process.pid) == driver.pid and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+def test_twenty_kills_of_the_driver(here):
+    prepare(10, 150)
+    moments = random.Random(1)
+    for round_ in range(20):
+        before, driver = chunks(here), start(pause=0.005)
+        if round_ % 4:  # while it stores; otherwise while it starts
+            wait_for(lambda before=before: chunks(here) > before)
+        time.sleep(moments.uniform(0, 0.1 if round_ % 4 else 1.5))
+        driver.kill()
+        driver.communicate()
+        assert driver.returncode == -signal.SIGKILL
+        wait_for(lambda driver=driver: not survivors(driver))
+        if chunks(here):
+            assert not stored("run").duplicated(["seed", "method", "replication", "score"]).any()
+    simstudy(*RUN, 2)
+    assert_same_run("run", "whole")
+    assert not list(here.glob("run/**/*.tmp"))
+
+
+def test_a_killed_worker(here):
+    prepare(10, 20)
+    driver = start(pause=0.01)
+    wait_for(lambda: chunks(here))
+    workers = [p for p in survivors(driver) if "popen_loky" in " ".join(p.cmdline())]
+    workers[0].kill()
+    driver.communicate()
+    assert driver.returncode == 0
+    assert_same_run("run", "whole")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_says_how_to_resume(here, cli, stop):
+    prepare(10, 40)
+    driver = start(pause=0.05)
+    wait_for(lambda: chunks(here))
+    assert "running" in cli("status", "run").out
+    assert "Another simstudy command" in cli(*RUN, 1, code=1).err
+    (os.killpg if stop == signal.SIGINT else os.kill)(driver.pid, stop)  # Ctrl-C reaches them all
+    said = driver.communicate()[1]
+    assert driver.returncode == 128 + stop
+    assert "simstudy run s.toml --out run" in said
+    assert "Traceback" not in said
+    wait_for(lambda: not survivors(driver))
+    assert "partial" in cli("status", "run").out
+    cli(*RUN, 1)
+    assert_same_run("run", "whole")
+
+
+@pytest.mark.parametrize("pool", ["local", "dask"])
+def test_a_task_that_keeps_killing_its_worker_is_reported(here, monkeypatch, pool):
+    prepare(4, 3)
+    mean = stored("whole").query("method == 'mine' and seed == 1 and score == 0").equated.iloc[2]
+    monkeypatch.setenv("DEADLY", repr(float(mean)))
+    with dask_cluster(allowed_failures=0) if pool == "dask" else suppress() as cluster:
+        where = ("--scheduler", cluster.scheduler_address) if cluster else ()
+        said = simstudy(*RUN, 1, *where, code=1).stderr
+    assert "mine, seed = 1: replications 1 to 4" in said
+    assert len(stored("run")) == len(stored("whole")) * 5 // 6
+    monkeypatch.delenv("DEADLY")
+    ss.run("s.toml", "run", jobs=1, progress=False)
+    assert_same_run("run", "whole")
+
+
+@pytest.mark.parametrize("room", [0, 1, 8, 11])
+def test_a_full_disk(here, cli, monkeypatch, room):
+    """The disk has room for so many files."""
+    scenario = SCENARIO.format(replications=5, seeds=[1, 2, 3]).split("[methods.mine]")[0]
+    (here / "s.toml").write_text(scenario)
+    ss.run("s.toml", "whole", jobs=1, progress=False)
+    written = iter(range(1000))
+
+    def fsync(_):
+        if next(written) >= room:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as full:
+        full.setattr(os, "fsync", fsync)
+        assert "No space left on device" in cli(*RUN, 1, code=1).err
+    assert not list(here.glob("run/**/*.tmp"))
+    cli(*RUN, 1)
+    assert_same_run("run", "whole")

@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import simstudy as ss
+
+from support import assert_same_run, stored
+
+MODULE = """
+import numpy as np
+import simstudy as ss
+from helper import OFFSET
+
+def shift(data, scores, times=1):
+    x, y = data["x"].scores(), data["y"].scores()
+    if x.sum() % 5 == 0:
+        raise ValueError("a multiple of five")
+    se = np.sqrt(x.var() / len(x) + y.var() / len(y))
+    return {"equated": scores + times * (y.mean() - x.mean()) + OFFSET, "asee": se + 0 * scores, "n": len(x)}
+
+def noisy(data, scores, rng):
+    return scores + rng.normal()
+
+def wrapped(data, scores):
+    return ss.equate(data, ss.Kernel())
+
+def short(data, scores):
+    return scores[1:]
+
+class Batched(ss.Method):
+    limit: float = 0
+
+    def estimate(self, data, scores):
+        if np.any(data["x"].counts[:, 5] > self.limit):
+            raise RuntimeError("too many fives")
+        return ss.Mean().apply(data, scores)
+"""
+
+
+@pytest.fixture
+def study(here):
+    (here / "mine.py").write_text(MODULE)
+    (here / "helper.py").write_text("OFFSET = 0\n")
+
+    def run(out="run", jobs=1, replications=30, **methods):
+        settings = {"n": 100, "items": {"count": 10}, "replications": replications}
+        return ss.run(settings | {"methods": methods}, out, jobs=jobs, progress=False)
+
+    return run
+
+
+def test_functions_and_batched_methods(study, here):
+    run = study(
+        mean={},
+        kernel={},
+        shift={"method": "mine:shift"},
+        batched={"method": "mine:Batched", "limit": 18},
+        wrapped={"method": "mine:wrapped"},
+        short={"method": "mine:short"},
+    )
+    results = stored("run").set_index(["method", "replication", "score"])
+    for name in "shift", "batched":
+        worked = results.status[name] == "ok"
+        assert 0 < worked.mean() < 1
+        assert set(results.status[name][~worked]) == {"error"}
+        for column in "equated", "asee":
+            assert_allclose(results[column][name][worked], results[column]["mean"][worked])
+    assert results.loc["wrapped"].equals(results.loc["kernel"])
+    assert set(stored("run", "quantities").query("method == 'shift'").value) == {100}
+    errors = {tally.method: list(tally.errors) for tally in run.tallies}
+    assert errors["shift"] == ["ValueError: a multiple of five"]
+    assert errors["short"] == ["ValueError: equated has 10 values for 11 scores"]
+
+    (here / "mine.py").unlink(), (here / "helper.py").unlink()  # the folder has their source
+    failed = results.status["shift"].eq("error").idxmax()[0]
+    assert (
+        'raise ValueError("a multiple'
+        in ss.replay("run", failed, method="shift").tracebacks["shift"]
+    )
+
+
+def test_a_functions_own_random_numbers_are_reproducible(study):
+    study("one", replications=10, noisy={"method": "mine:noisy"})
+    study("one", noisy={"method": "mine:noisy"})
+    study("two", jobs=2, noisy={"method": "mine:noisy"})
+    assert_same_run("one", "two")
+    assert stored("one").query("score == 0").equated.nunique() == 30
+
+
+def test_only_a_change_to_code_that_the_method_reaches_is_refused(study, here):
+    method = {"shift": {"method": "mine:shift"}}
+    study(**method)
+    (here / "mine.py").write_text(MODULE.replace("rng.normal()", "1") + "# A remark\nimport os\n")
+    assert not study(**method).is_partial
+    (here / "helper.py").write_text("OFFSET = 1\n")
+    with pytest.raises(ss.InputError, match=r"the code of methods\.shift has changed"):
+        study(**method)
+
+
+def test_settings_that_the_method_lacks_are_refused_on_loading(study):
+    with pytest.raises(ss.InputError, match=r"(?s)argument 'tims'.*methods\.b\.limit"):
+        study(a={"method": "mine:shift", "tims": 2}, b={"method": "mine:Batched", "limit": "x"})
+
+
+def test_objects_made_in_a_notebook(study):
+    offset = 2.0
+    study(
+        jobs=2, mine=lambda data, scores: scores + offset, fixed=ss.Kernel(bandwidth=np.float64(1))
+    )
+    results = stored("run").set_index("method")
+    assert_allclose(results.equated["mine"], results.score["mine"] + 2)
+    assert results.asee["mine"].isna().all()
+    assert results.asee["fixed"].equals(results.asee_mod["fixed"])
