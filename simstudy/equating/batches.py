@@ -6,7 +6,7 @@ import numpy as np
 
 from simstudy.equating.designs import Design
 
-_BATCH_BYTES = 100e6
+_BATCH_BYTES = 200e6  # by the cautious count below; about half is used
 _LARGEST_BATCH = 64
 
 

@@ -19,6 +19,7 @@ from simstudy.numerics.status import Status
 SLOPE_BOUND = 20.0
 _TOLERANCE = 3e-7  # on the Newton decrement: a last step of about 1e-6, which is then taken
 _LONGEST_STEP = 2.0
+
 _TYPICAL_GUESSING = -1.4  # on the logit scale
 
 Prior = tuple[float, float] | None  # the mean and standard deviation of a normal
@@ -49,11 +50,14 @@ def calibrate(
     constant = np.any(np.abs(correct - 0.5) > 0.5 - 0.5 / examinees, axis=1)
 
     likelihood: Objective
+    squared = model == "3pl" and guessing_prior is None  # then c may be 0, which has no logit
     if model == "3pl":
         guessing = guessing_prior[0] if guessing_prior else _TYPICAL_GUESSING
         start = _start(correct, with_total, expit(guessing))
-        start = np.concatenate([start, np.full_like(correct, guessing)], axis=1)
-        likelihood, priors = Likelihood3pl(patterns, grid), [slope_prior, None, guessing_prior]
+        first = np.exp(guessing / 2) if squared else guessing
+        start = np.concatenate([start, np.full_like(correct, first)], axis=1)
+        likelihood = Likelihood3pl(patterns, grid, squared)
+        priors = [slope_prior, None, guessing_prior]
     else:
         start = _start(correct, with_total, 0.0)
         likelihood, priors = Likelihood2pl(patterns, correct, grid), [slope_prior, None]
@@ -69,6 +73,8 @@ def calibrate(
     centre, sd = np.repeat([prior or (0.0, np.inf) for prior in priors], sizes, axis=0).T
     precision = 1 / (sd**2 * examinees)
     bound = np.where(np.arange(sum(sizes)) < slopes, SLOPE_BOUND, np.inf)
+    if isinstance(likelihood, Likelihood3pl):
+        start = likelihood.warm_up(start, centre, precision)
     objective = _penalised(likelihood, centre, precision) if any(priors) else likelihood
     found = minimize(
         objective, start, _TOLERANCE, bound=bound, longest_step=_LONGEST_STEP, secant=True
@@ -78,6 +84,10 @@ def calibrate(
     log_likelihood = -examinees * (found.value - _penalty(parameters, centre, precision))
     if model == "rasch":
         parameters, root = np.matvec(tie, parameters), tie @ root
+    if squared:
+        size = np.maximum(np.abs(parameters[:, -items:]), 1e-100)
+        root[:, -items:] *= np.copysign(2 / size, parameters[:, -items:])[..., None]
+        parameters[:, -items:] = 2 * np.log(size)
     status = statuses.first(
         statuses.where(constant, Status.CONSTANT_ITEM),
         found.status,

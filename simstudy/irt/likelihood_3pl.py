@@ -6,94 +6,116 @@ import numpy as np
 
 from simstudy.irt.items import Grid, logits
 from simstudy.irt.patterns import Patterns
+from simstudy.irt.pattern_sums import pair_sums, posterior_counts
+from simstudy.irt.responses import unpack
 from simstudy.numerics.arrays import Floats, Ints
 from simstudy.numerics.minimize import Evaluation
 
-_BLOCK = 2048  # patterns at a time, which bounds memory
-_NEGLIGIBLE = 1e-13  # posterior probability that is left out of the information
+_BLOCK = 4096  # patterns at a time, which bounds memory
+
+# The warm-up
+_MOST_CYCLES = 50
+_STRETCH = 1.3  # EM's steps fall short, and any factor below 2 still converges
+_SHORT_STEP, _LONGEST_STEP = 0.005, 0.5
+_RIDGE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
 class Likelihood3pl:
-    """Minus the mean log-likelihood, in J slopes a, J intercepts d and J logits g of guessing.
+    """Minus the mean log-likelihood, in J slopes a, J intercepts d and J guessing parameters g.
 
-    With z = a t + d an item's odds are e^z + e^g + e^(z + g). Write v for the gradient of its log
-    odds; the complete-data score is (x - P) v, and the information is the posterior mean of the
-    complete-data information less the posterior covariance of that score.
+    The odds of guessing are exp(g) or, if `squared`, g^2, which makes c = 0 an ordinary point.
+    Write v for the gradient of an item's log odds. The complete-data score is (x - P) v, and the
+    information is the posterior mean of the complete-data information less the posterior covariance
+    of that score.
     """
 
     patterns: Patterns
     grid: Grid
+    squared: bool = False
 
     def __call__(self, parameters: Floats, rows: Ints, with_hessian: bool) -> Evaluation:
         count, size = parameters.shape
         value, gradient = np.zeros(count), np.zeros((count, size))
         hessian = np.zeros((count, size, size)) if with_hessian else None
         for i, row in enumerate(rows):
-            curves = _Curves(parameters[i], self.grid)
-            for first in range(0, self.patterns.distinct[row], _BLOCK):
-                x, shares = self.patterns.matrix(row, slice(first, first + _BLOCK))
-                log_marginal, posterior = curves.posterior(x)
-                weighted = posterior * shares
-                mass = weighted.sum(axis=1)
-                residual = (weighted @ x).T - curves.correct * mass  # (J, Q)
-                value[i] -= shares @ log_marginal
-                gradient[i] -= np.vecdot(curves.v, residual).ravel()
+            curves = _Curves(parameters[i], self.grid, self.squared)
+            for packed, shares in self.patterns.blocks(row, _BLOCK):
+                posterior = np.empty((len(packed) * with_hessian, len(self.grid.nodes)))
+                log_likelihood, mass, right = curves.counts(packed, shares, posterior)
+                value[i] -= log_likelihood
+                gradient[i] -= curves.score(mass, right).ravel()
                 if hessian is not None:
-                    hessian[i] += curves.complete_information(mass, residual)
-                    hessian[i] -= curves.score_covariance(x, shares, posterior)
+                    hessian[i] += curves.information(packed, shares, posterior, mass, right)
         return Evaluation(value, gradient, hessian)
+
+    def warm_up(self, start: Floats, centre: Floats, precision: Floats) -> Floats:
+        """EM cycles on every other node, each with one scoring step an item, under normal priors.
+
+        Far from the optimum they gain more than Newton's steps, at a twentieth of the cost.
+        """
+        coarse = Grid(self.grid.nodes[::2].copy(), 2 * self.grid.weights[::2])
+        points, none_kept = start.copy(), np.empty((0, len(coarse.nodes)))
+        for row in np.flatnonzero(np.isfinite(start[:, 0])):
+            point = points[row]
+            ((packed, shares),) = self.patterns.blocks(row, self.patterns.distinct[row])
+            for _ in range(_MOST_CYCLES):
+                curves = _Curves(point, coarse, self.squared)
+                _, mass, right = curves.counts(packed, shares, none_kept)
+                score = curves.score(mass, right) - (precision * (point - centre)).reshape(3, -1)
+                extra = precision.reshape(3, -1) + _RIDGE
+                if self.squared:  # near g = 0 the curvature is that of g^2 itself
+                    extra[2] += np.abs(score[2] / point.reshape(3, -1)[2])
+                blocks = curves.expected_blocks(mass).T + extra.T[..., None] * np.eye(3)
+                step = _STRETCH * np.linalg.solve(blocks, score.T[..., None])[..., 0].T
+                point += (step / np.maximum(1, np.abs(step).max(axis=0) / _LONGEST_STEP)).ravel()
+                if np.abs(step).max() < _SHORT_STEP:
+                    break
+        return points
 
 
 class _Curves:
     """One data set's (J, Q) item curves, and the derivatives of their log odds."""
 
-    def __init__(self, parameters: Floats, grid: Grid) -> None:
-        slopes, intercepts, guessing = parameters.reshape(3, -1)
-        self.nodes = grid.nodes
-        know, guess = np.exp(logits(slopes, intercepts, grid.nodes)), np.exp(guessing)[:, None]
-        odds = know + guess + know * guess
-        self.log_odds, self.correct, self.wrong = np.log(odds), odds / (1 + odds), 1 / (1 + odds)
-        self.log_base = np.log(grid.weights) + np.log(self.wrong).sum(axis=0)
-        self.both = know * guess / odds
-        self.by_z, self.by_g = know / odds + self.both, guess / odds + self.both
-        self.v = np.stack([self.by_z * grid.nodes, self.by_z, self.by_g])  # (3, J, Q)
+    def __init__(self, parameters: Floats, grid: Grid, squared: bool) -> None:
+        slopes, intercepts, g = parameters.reshape(3, -1)
+        g = g[:, None]
+        guess, self.rate, self.bend = (g**2, 2 * g, 2.0) if squared else (np.exp(g),) * 3
+        self.grid, self.know = grid, np.exp(logits(slopes, intercepts, grid.nodes))
+        self.odds = self.know * (1 + guess) + guess
+        self.wrong = 1 / (1 + self.odds)
+        self.correct = self.odds * self.wrong
+        by_z, by_g = 1 - guess / self.odds, self.rate * (1 + self.know) / self.odds
+        self.v = np.array([by_z * grid.nodes, by_z, by_g])  # (3, J, Q)
 
-    def posterior(self, x: Floats) -> tuple[Floats, Floats]:
-        """The (N,) log-likelihoods and (Q, N) posteriors of the patterns x."""
-        joint = self.log_odds.T @ x.T
-        joint += self.log_base[:, None]
-        peak = joint.max(axis=0)
-        joint -= peak
-        np.exp(np.maximum(joint, -200, out=joint), out=joint)
-        total = joint.sum(axis=0)
-        joint /= total
-        return peak + np.log(total), joint
+    def counts(self, packed: Ints, shares: Floats, kept: Floats) -> tuple[float, Floats, Floats]:
+        return posterior_counts(packed, shares, self.correct, self.wrong, self.grid.weights, kept)
 
-    def complete_information(self, mass: Floats, residual: Floats) -> Floats:
-        t, items = self.nodes, np.arange(len(residual))
-        zz, gg = self.by_z * (1 - self.by_z), self.by_g * (1 - self.by_g)
-        zg = self.both - self.by_z * self.by_g
+    def score(self, mass: Floats, right: Floats) -> Floats:
+        score: Floats = np.vecdot(self.v, right - self.correct * mass)
+        return score
+
+    def expected_blocks(self, mass: Floats) -> Floats:
+        """(3, 3, J): each item's expected complete-data information."""
+        blocks: Floats = np.vecdot(self.v[:, None], self.v * (self.correct * self.wrong * mass))
+        return blocks
+
+    def information(
+        self, packed: Ints, shares: Floats, posterior: Floats, mass: Floats, right: Floats
+    ) -> Floats:
+        items, nodes = right.shape
+        v, expected = self.v.reshape(-1, nodes), (self.v * self.correct).reshape(-1, nodes)
+        cross = ((self.v * right).reshape(-1, nodes) - expected * mass / 2) @ expected.T
+        information: Floats = cross + cross.T - pair_sums(packed, shares, posterior, self.v)
+        posterior *= np.sqrt(shares)[:, None]
+        scores = (posterior @ v.T).reshape(-1, 3, items) * unpack(packed, items)[:, None]
+        scores = scores.reshape(-1, 3 * items) - posterior @ expected.T
+        information += scores.T @ scores
+
+        t, (_, by_z, by_g), j = self.grid.nodes, self.v, np.arange(items)
+        zz, gg = by_z * (1 - by_z), self.bend * (1 + self.know) / self.odds - by_g**2
+        zg = self.rate * self.know / self.odds - by_z * by_g
         second = np.array([[zz * t**2, zz * t, zg * t], [zz * t, zz, zg], [zg * t, zg, gg]])
-        blocks = np.vecdot(self.v[:, None] * self.v, self.correct * self.wrong * mass)
-        blocks -= np.vecdot(second, residual)
-        information = np.zeros((3, len(items), 3, len(items)))
-        information[:, items, :, items] = blocks.transpose(2, 0, 1)
-        return information.reshape(3 * len(items), -1)
-
-    def score_covariance(self, x: Floats, shares: Floats, posterior: Floats) -> Floats:
-        items = x.shape[1]
-        products = np.empty((len(self.nodes), items, items))
-        for q, probability in enumerate(posterior):
-            near = np.flatnonzero(probability > _NEGLIGIBLE)
-            deviation = x[near] - self.correct[:, q]
-            deviation *= np.sqrt(probability[near] * shares[near])[:, None]
-            products[q] = deviation.T @ deviation
-        by_item = self.v.transpose(1, 0, 2)  # (J, 3, Q)
-        second_moment = np.array(
-            [by_item @ (products.transpose(1, 0, 2) * v.T) for v in self.v]
-        ).transpose(2, 1, 0, 3)
-        mean = (self.v @ posterior) * x.T - (self.v * self.correct) @ posterior
-        mean = (mean * np.sqrt(shares)).reshape(3 * items, -1)
-        covariance: Floats = second_moment.reshape(3 * items, -1) - mean @ mean.T
-        return covariance
+        blocks = self.expected_blocks(mass) - np.vecdot(second, right - self.correct * mass)
+        information.reshape(3, items, 3, items)[:, j, :, j] += blocks.T
+        return information

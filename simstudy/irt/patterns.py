@@ -1,10 +1,11 @@
 """Distinct response patterns and their frequencies: all that a likelihood needs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.irt.responses import Responses, unpack
+from simstudy.irt.responses import Responses
 from simstudy.numerics.arrays import Floats, Ints
 from simstudy.numerics.compiled import compiled
 
@@ -26,11 +27,11 @@ class Patterns:
         distinct = _tally(responses.packed, packed, shares)
         return cls(packed, shares, distinct, responses.items)
 
-    def matrix(self, row: int, part: slice) -> tuple[Floats, Floats]:
-        """Some of one data set's patterns as rows of zeros and ones, and their shares."""
-        used = self.distinct[row]
-        correct = unpack(self.packed[row, :used][part], self.items)
-        return correct.astype(float), self.shares[row, :used][part]
+    def blocks(self, row: int, size: int) -> Iterator[tuple[Ints, Floats]]:
+        """One data set's patterns and shares, `size` at a time."""
+        for first in range(0, self.distinct[row], size):
+            part = slice(first, min(first + size, self.distinct[row]))
+            yield self.packed[row, part], self.shares[row, part]
 
 
 @compiled

@@ -4,14 +4,19 @@ import numpy as np
 
 from simstudy.irt.items import Grid, logits
 from simstudy.numerics.arrays import Floats
-from simstudy.numerics.compiled import compiled
+from simstudy.numerics.compiled import LANES, compiled
 from simstudy.numerics.estimate import Estimate, propagate
+
+
+_FLOOR = 1e-250  # keeps clear of slow subnormal numbers
 
 
 def score_probabilities(
     grid: Grid, slopes: Estimate, intercepts: Estimate, guessing_logits: Estimate | None = None
 ) -> Estimate:
     """P(number correct = 0, ..., J) in the population `grid`, from (R, J) item parameters."""
+    # Nodes of no weight round the count up, so that the compiled loops vectorise fully.
+    grid = Grid(*(np.pad(values, (0, -len(values) % LANES)) for values in grid))
     odds = np.exp(logits(slopes.value, intercepts.value, grid.nodes))
     wrong = 1 / (1 + odds)
     correct = odds * wrong
@@ -32,16 +37,16 @@ def score_probabilities(
 def conditional_probabilities(correct: Floats, wrong: Floats) -> Floats:
     """(J + 1, Q): P(number correct | ability), from (J, Q) probabilities of each response."""
     items, nodes = correct.shape
-    old, new = np.zeros((items + 1, nodes)), np.zeros((items + 1, nodes))
-    old[0] = 1
+    chances, one_fewer = np.zeros((items + 1, nodes)), np.empty(nodes)
+    chances[0] = 1
     for j in range(items):
-        for q in range(nodes):
-            new[0, q] = old[0, q] * wrong[j, q]
-        for k in range(j + 1):
+        one_fewer[:] = 0
+        for k in range(j + 2):
             for q in range(nodes):
-                new[k + 1, q] = old[k + 1, q] * wrong[j, q] + old[k, q] * correct[j, q]
-        old, new = new, old
-    return old
+                before = chances[k, q]
+                chances[k, q] = max(before * wrong[j, q] + one_fewer[q] * correct[j, q], _FLOOR)
+                one_fewer[q] = before
+    return chances
 
 
 @compiled
@@ -53,7 +58,7 @@ def _with_jacobians(
     If f is the score distribution without item j, dP(k) / dP_j = f(k - 1) - f(k).
     """
     kinds, replications, items, nodes = derivatives.shape
-    value = np.empty((replications, items + 1))
+    value = np.zeros((replications, items + 1))
     jacobians = np.zeros((kinds, replications, items + 1, items))
     without, work = np.empty((items, nodes)), np.empty((3, nodes))
     for r in range(replications):
@@ -61,7 +66,7 @@ def _with_jacobians(
         for k in range(items + 1):
             for q in range(nodes):
                 full[k, q] *= weights[q]
-            value[r, k] = full[k].sum()
+                value[r, k] += full[k, q]
         for j in range(items):
             _remove_item(full, correct[r, j], wrong[r, j], without, work)
             for kind in range(kinds):
@@ -85,7 +90,7 @@ def _remove_item(full: Floats, p: Floats, not_p: Floats, without: Floats, work: 
     last, inverse, usable = work[0], work[1], work[2]
     for q in range(nodes):
         last[q], inverse[q] = 0.0, 1 / max(p[q], 1e-300)
-    for k in range(items - 1, -1, -1):
+    for k in np.arange(items - 1, -1, -1):  # over a falling range, the inner loop is not vectorised
         for q in range(nodes):
             last[q] = without[k, q] = (full[k + 1, q] - not_p[q] * last[q]) * inverse[q]
     for q in range(nodes):

@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+LANES = 32  # a loop whose length is a multiple of this has no scalar remainder
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
@@ -100,7 +100,7 @@ class Estimate:
         return propagate(self.value, (np.where(unknown, np.nan, 1.0), self))
 
     def __getitem__(self, columns: int | slice | Ints) -> Estimate:
-        # Indexing would leave the replication axis innermost, and a batch's size could change a bit.
+        # Indexing would put replications innermost, and a batch's size could then change a bit.
         chosen = np.atleast_1d(np.arange(self.value.shape[1])[columns])
         loadings = {source: x.take(chosen, axis=1) for source, x in self.loadings.items()}
         return Estimate(self.value.take(chosen, axis=1), loadings, self.status)
@@ -109,6 +109,16 @@ class Estimate:
         """`matrix @ self`, for a constant matrix of shape (n, m) or (R, n, m)."""
         matrix = np.broadcast_to(matrix, (len(self.value), *matrix.shape[-2:]))
         return propagate(np.matvec(matrix, self.value), (matrix, self))
+
+    def through(self, function: Callable[[Estimate], Estimate]) -> Estimate:
+        """`function(self)`. If the loadings are wide, its Jacobian is found first, which is cheaper."""
+        count, columns = self.value.shape
+        if sum(loading.shape[2] for loading in self.loadings.values()) <= columns:
+            return function(self)
+        identity = np.broadcast_to(np.eye(columns), (count, columns, columns))
+        local = function(Estimate(self.value, {_LOCAL: identity}, self.status))
+        terms = [(jacobian, self) for jacobian in local.loadings.values()]
+        return propagate(local.value, *terms, (0.0, replace(local, loadings={})))
 
     def mean(self) -> Estimate:
         columns = self.value.shape[1]
@@ -152,7 +162,7 @@ class Estimate:
 Operand: TypeAlias = Estimate | Floats | float
 Term: TypeAlias = tuple[Floats | float, Estimate]
 
-_NO_ERROR = Source("constant", "constant")
+_NO_ERROR, _LOCAL = Source("constant", "constant"), Source("local", "local")
 
 
 def propagate(value: Floats, *terms: Term) -> Estimate:

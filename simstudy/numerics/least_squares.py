@@ -29,9 +29,13 @@ def global_minimum(residuals: Callable[[Floats, Ints], Floats], rows: int, grid:
 
     lower, start, upper = (grid.take(place + i, mode="clip")[:, None] for i in (-1, 0, 1))
     found = solve_increasing(slope_and_curvature, start, lower, upper, _TOLERANCE)
-    highest_first = np.argsort(-_squares(residuals(found, owner)), kind="stable")
+    heights = np.zeros(len(owner))
+    if (rivals := np.bincount(owner, minlength=rows)[owner] > 1).any():
+        heights[rivals] = _squares(residuals(found[rivals], owner[rivals]))
+    lowest_first = np.argsort(heights, kind="stable")
+    owners, winners = np.unique(owner[lowest_first], return_index=True)
     best = np.full((rows, 1), np.nan)
-    best[owner[highest_first]] = found[highest_first]  # the last assignment to a row stands
+    best[owners] = found[lowest_first[winners]]
     return best
 
 

@@ -76,6 +76,8 @@ def first(*statuses: Ints) -> Ints:
     """Each row's first failure or, if it has none, its first caveat."""
 
     def keep(earlier: Ints, later: Ints) -> Ints:
-        return np.where((earlier == Status.OK) | (failed(later) & ~failed(earlier)), later, earlier)
+        if later is earlier or not np.count_nonzero(later):
+            return earlier
+        return np.where((earlier == 0) | (failed(later) & ~failed(earlier)), later, earlier)
 
     return reduce(keep, statuses)

@@ -40,16 +40,16 @@ class Sampler:
     def expected(self) -> Design:
         return self.design(*(replace(population.expected) for population in self.populations))
 
+    def streams(self, replications: range) -> list[list[Stream]]:
+        """For each group, a stream for each replication. In R the groups take turns on one."""
+        groups = range(len(self.populations))
+        if self.settings.generator == "r":
+            return [[RStream(self.settings.seed + r) for r in replications]] * len(groups)
+        return [[NumpyStream(self.key, r, group) for r in replications] for group in groups]
+
     def draw(self, replications: range) -> Design:
-        if self.settings.generator == "r":  # the groups take turns on one stream
-            shared: list[Stream] = [RStream(self.settings.seed + r) for r in replications]
-            return self.design(*(population.draw(shared) for population in self.populations))
-        return self.design(
-            *(
-                population.draw([NumpyStream(self.key, r, group) for r in replications])
-                for group, population in enumerate(self.populations)
-            )
-        )
+        pairs = zip(self.populations, self.streams(replications), strict=True)
+        return self.design(*(population.draw(streams) for population, streams in pairs))
 
     @cached_property
     def key(self) -> str:

@@ -28,11 +28,11 @@ class Stream(ABC):
 
 
 class NumpyStream(Stream):
-    """numpy's PCG64DXSM, seeded by a hash of the labels, so that streams are unrelated."""
+    """numpy's SFC64, seeded by a hash of the labels, so that streams are unrelated."""
 
     def __init__(self, *labels: str | int) -> None:
         digest = hashlib.sha256("\0".join(map(str, labels)).encode()).digest()
-        self._bits = np.random.PCG64DXSM(np.frombuffer(digest, dtype="<u4"))
+        self._bits = np.random.SFC64(np.frombuffer(digest, dtype="<u4"))
 
     def words(self, count: int) -> Ints:
         return self._bits.random_raw((count + 1) // 2).view(np.uint32)[:count]

@@ -120,7 +120,9 @@ def finite_difference_se(method, data):
             full[:, varying] = points
             return equate_at(full)
 
-        jacobian = numerical_jacobian(at_varying, point[varying], 1e-6)
+        # Small steps avoid kinks; but leave-one-out's flat optimum is found only to about 1e-10.
+        step = 1e-5 if getattr(method, "bandwidth", None) == "leave-one-out" else 1e-6
+        jacobian = numerical_jacobian(at_varying, point[varying], step)
         variance += np.vecdot(jacobian @ covariance[np.ix_(varying, varying)], jacobian)
     return np.sqrt(np.abs(variance))
 

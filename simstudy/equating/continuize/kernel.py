@@ -14,7 +14,7 @@ from simstudy.numerics.estimate import Estimate
 from simstudy.numerics.roots import solve_increasing
 
 _TOLERANCE = 1e-6  # in steps, on the last Newton step, which is taken
-_UNDERFLOW = 1e-250
+_UNDERFLOW = 1e-150  # a tail this small is worked out in logarithms
 
 
 class _Ranks(NamedTuple):

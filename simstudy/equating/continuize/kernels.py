@@ -8,8 +8,12 @@ from scipy.special import expit, log_expit, log_ndtr, ndtr, ndtri_exp
 from simstudy.numerics.arrays import Floats
 
 
+LOG_FLOOR = -500.0  # exp is ten times slower where it underflows
+
+
 class KernelShape(ABC):
     variance: float
+    reach: float  # beyond which the density is lost in rounding beside its peak
 
     @abstractmethod
     def cdf(self, z: Floats) -> Floats: ...
@@ -34,7 +38,7 @@ class KernelShape(ABC):
 
 
 class Gaussian(KernelShape):
-    variance = 1.0
+    variance, reach = 1.0, 8.6
 
     def cdf(self, z: Floats) -> Floats:
         return ndtr(z)
@@ -48,6 +52,12 @@ class Gaussian(KernelShape):
         log -= np.log(2 * np.pi) / 2
         return log
 
+    def pdf(self, z: Floats) -> Floats:
+        density = self.log_pdf(z)
+        if np.fmin.reduce(density, axis=None, initial=0) < LOG_FLOOR:
+            np.maximum(density, LOG_FLOOR, out=density)
+        return np.exp(density, out=density)
+
     def log_slope(self, z: Floats) -> Floats:
         return -z
 
@@ -58,7 +68,7 @@ class Gaussian(KernelShape):
 class Logistic(KernelShape):
     """With scale 1."""
 
-    variance = np.pi**2 / 3
+    variance, reach = np.pi**2 / 3, 38.0
 
     def cdf(self, z: Floats) -> Floats:
         return expit(z)
@@ -81,7 +91,7 @@ class Logistic(KernelShape):
 class Uniform(KernelShape):
     """On [-1/2, 1/2]."""
 
-    variance = 1 / 12
+    variance, reach = 1 / 12, 0.5
 
     def cdf(self, z: Floats) -> Floats:
         return np.clip(z + 0.5, 0, 1)

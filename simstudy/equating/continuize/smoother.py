@@ -38,16 +38,13 @@ class Smoother:
         """1 / (a h), where the shrinkage a keeps the variance (Marcq 2020, eq. 9)."""
         return np.sqrt(1 / h**2 + self.shape.variance / self.variance.value)
 
+    def centres(self, at: Floats, h: Floats) -> Floats:
+        """The c for which R_j(t) = (t - a j - (1 - a) mean) / (a h) is (c - j) / h (eq. 8)."""
+        return self.mean.value + (at - self.mean.value) * (self.precision(h) * h)
+
     def standardised(self, at: Floats, h: Floats) -> Floats:
-        """R_j(t) = (t - a j - (1 - a) mean) / (a h) (eq. 8), as (R, m, J)."""
-        rows, columns = (
-            self.precision(h) * (at - self.mean.value),
-            (self.mean.value - self.steps) / h,
-        )
-        # An outer sum; as a matrix product it is faster than broadcasting over short rows.
-        left, right = np.ones((*rows.shape, 2)), np.ones((len(rows), 2, columns.shape[1]))
-        left[:, :, 0], right[:, 1] = rows, columns
-        return left @ right
+        """R_j(t), as (R, m, J)."""
+        return (self.centres(at, h) / h)[..., None] - (self.steps / h)[:, None]
 
     def density(
         self, weights: Estimate, at: Floats, h: Floats, leave_out: bool = False
@@ -56,19 +53,45 @@ class Smoother:
 
         With `leave_out`, `at` is the steps themselves and the term j = t is omitted.
         """
-        precision, z = self.precision(h), self.standardised(at, h)
-        kernel = self.shape.pdf(z)
+        precision, size = self.precision(h), len(self.steps)
+        j, z, kernel = self._band(at, h, self.shape.reach * h + 2 * leave_out)
         if leave_out:
-            kernel *= 1 - np.eye(len(self.steps))
-        total = np.matvec(kernel, weights.value)
+            kernel *= j != at
+        terms = weights.value.take(_offsets(j, size * np.arange(len(h))[:, None]))
+        terms *= kernel
+        total = terms.sum(axis=0)
         if not self.probabilities.loadings:
             return Estimate(precision * total, {}, weights.status)
-        tilt = precision * np.matvec(kernel * self.shape.log_slope(z), weights.value)
+        by_weights = np.zeros((*total.shape, size))
+        by_weights.put(_offsets(j, size * np.arange(total.size).reshape(total.shape)), kernel * precision)
+        tilt = precision * np.sum(terms * self.shape.log_slope(z), axis=0)
         by_precision = total + tilt * (at - self.mean.value)
         by_variance = -by_precision * self.shape.variance / (2 * precision * self.variance.value**2)
         return propagate(
             precision * total,
-            (kernel * precision[..., None], weights),
+            (by_weights, weights),
             (tilt * (1 / h - precision), self.mean),
             (by_variance, self.variance),
         )
+
+    def _band(self, at: Floats, h: Floats, reach: Floats) -> tuple[Floats, Floats, Floats]:
+        """The steps j near each point, R_j and the kernel there, as (width, R, m).
+
+        The band is as wide as the batch needs. Beyond a row's own reach the kernel is exactly 0,
+        and sums run over the first axis in order, so the width changes no bit.
+        """
+        centres, size = self.centres(at, h), len(self.steps)
+        width = min(size, int(2 * np.fmax.reduce(reach, axis=None, initial=0)) + 2)
+        first = np.fmin(np.fmax(np.ceil(centres - reach), 0), size - width)
+        j = first + self.steps[:width, None, None]
+        z = centres - j
+        within = np.abs(z) <= reach
+        z *= 1 / h
+        kernel = self.shape.pdf(z)
+        kernel *= within
+        return j, z, kernel
+
+
+def _offsets(j: Floats, starts: Ints) -> Ints:
+    """The places of the steps j in a flattened array whose rows begin at `starts`."""
+    return (j[0].astype(np.intp) + starts) + np.arange(len(j))[:, None, None]
