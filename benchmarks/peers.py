@@ -20,8 +20,10 @@ N = 2000
 RNG = np.random.default_rng(1)
 
 
-def sampler(**items):
-    return Sampler(ss.Scenario(n=N, items=items, methods={"mean": {}}).conditions[0].settings)
+def sampler(seed=1, **items):
+    return Sampler(
+        ss.Scenario(seed=seed, n=N, items=items, methods={"mean": {}}).conditions[0].settings
+    )
 
 
 def responses(items):
@@ -45,7 +47,8 @@ def equating():
     works = {
         "EG kernel, 40 items": {"n": N, "items": {"count": 40}, "methods": {"kernel": {}}},
         "NEAT chained kernel, 50 + 20 items": neat | {"methods": {"kernel": {}}},
-        "NEAT post-stratified kernel, 50 + 20": neat | {"methods": {"k": {"link": "poststratified"}}},
+        "NEAT post-stratified kernel, 50 + 20": neat
+        | {"methods": {"k": {"link": "poststratified"}}},
         "NEAT chained CEF, 50 + 20": neat | {"methods": {"cef": {}}},
         "The same, with the anchor internal": neat
         | {"methods": {"cef": {}}, "anchor": {"items": 20, "internal": True}},
@@ -56,18 +59,20 @@ def equating():
 
 
 def fit(model, count, priors):
-    source = sampler(model=model, count=count)
+    """Over eight sets of items, since one hard item can double the work."""
+    sources = [sampler(seed, model=model, count=count) for seed in range(1, 9)]
 
     def ours():
-        streams = source.streams(range(1, 17))[0]
-        calibrate(source.populations[0].draw(streams).responses, model, *priors)
+        for source in sources:
+            streams = source.streams(range(1, 5))[0]
+            calibrate(source.populations[0].draw(streams).responses, model, *priors)
 
     def peer():
-        for _ in range(2):
+        for source in sources:
             mirt.fit_mirt(responses(source.items["x"]), model=model.upper())
 
     mine, theirs = side_by_side(ours, peer)
-    row(f"{model.upper()} fit, {count} items{', priors' * any(priors)}", mine / 16, theirs / 2)
+    row(f"{model.upper()} fit, {count} items{', priors' * any(priors)}", mine / 32, theirs / 8)
 
 
 def log_likelihood(x, items):
@@ -79,12 +84,14 @@ def log_likelihood(x, items):
 def likelihoods():
     """Both fits' parameters, put into one likelihood."""
     gains = []
-    for data in (sampler(model="3pl", count=40).draw(range(r, r + 1))["x"] for r in range(1, 11)):
+    for data in (sampler(seed, model="3pl", count=40).draw(range(1, 2))["x"] for seed in range(16)):
         x = data.responses.matrix(0).astype(int)
         found = mirt.fit_mirt(x, model="3PL").model.parameters
         theirs = Items(*(found[k].ravel() for k in ("discrimination", "difficulty", "guessing")))
         gains.append(calibrate(data.responses, "3pl").log_likelihood[0] - log_likelihood(x, theirs))
-    print(f"Our 3PL log-likelihood less theirs, with no priors: {min(gains):.3f} to {max(gains):.3f}")
+    print(
+        f"Our 3PL log-likelihood less theirs, with no priors: {min(gains):.3f} to {max(gains):.3f}"
+    )
 
 
 if __name__ == "__main__":

@@ -57,14 +57,21 @@ def main(replications: int) -> None:
         peer_replication(forms, rng)
 
         def peer():
-            return [cpu_seconds(lambda: peer_replication(forms, rng)) for _ in range(PEER_REPLICATIONS)]
+            return [
+                cpu_seconds(lambda: peer_replication(forms, rng)) for _ in range(PEER_REPLICATIONS)
+            ]
 
         before, whole, after = peer(), ours("whole", replications), peer()
     each, theirs = (whole.cpu - start_up.cpu) / (replications - 1), np.mean(before + after)
     print(f"CPU time for one replication at all four sample sizes, from {replications:,}:")
-    print(f"  simstudy   {1000 * each:8.2f} ms  ({whole.cpu:.0f} s in all, {whole.megabytes:.0f} MB)")
+    print(
+        f"  simstudy   {1000 * each:8.2f} ms  ({whole.cpu:.0f} s in all, {whole.megabytes:.0f} MB)"
+    )
     print(f"  PyPI mirt  {1000 * theirs:8.0f} ms  ({theirs / each:.0f} times as long)")
-    if shutil.which("Rscript") and "TRUE" in process("Rscript", "-e", "require(mirt) -> x; x").output:
+    if (
+        shutil.which("Rscript")
+        and "TRUE" in process("Rscript", "-e", "require(mirt) -> x; x").output
+    ):
         in_r = float(process("Rscript", "-e", R_FITS).output.split()[-1])
         print(f"  R mirt     {1000 * in_r:8.0f} ms  ({in_r / each:.0f} times as long; fits only)")
 

@@ -1,7 +1,9 @@
 """Every design, presmoother and method, by test length and sample size.
 
-Each cell is the CPU time in ms of a replication in a sweep, then of a single call on data already in
-memory, then the sweep's peak working memory in MB. python benchmarks/wide.py [PATTERN]
+Each cell is the CPU time in ms of a replication in a sweep, then of a single call on data already
+in memory, then the sweep's peak working memory in MB.
+
+python benchmarks/wide.py [PATTERN]
 """
 
 import re
@@ -62,7 +64,9 @@ def main(pattern: str) -> None:
     print(f"{'':40}" + "".join(f"{f'{items} items, N {n}':>19} |" for items, n in SIZES))
     for label, design, method in rows():
         if re.search(pattern, label):
-            print(f"{label:40}" + "".join(cell(design, method, *size) for size in SIZES), flush=True)
+            print(
+                f"{label:40}" + "".join(cell(design, method, *size) for size in SIZES), flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -28,7 +28,8 @@ class BadValueError(InputError):
     ) -> None:
         super().__init__(kind, row, column, value, fault, name)
         self.kind, self.row, self.column, self.name = kind, row, column, name
-        self.complaint = f"the {kind} {value:.10g} {fault}."
+        missing = f"the {kind} is missing. Fill it in, or remove the row."
+        self.complaint = missing if value != value else f"the {kind} {value:.10g} {fault}."
 
     def __str__(self) -> str:
         return f"Row {self.row + 1}{f' of {self.name}' if self.name else ''}: {self.complaint}"

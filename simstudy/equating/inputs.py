@@ -175,9 +175,8 @@ def _steps(scores: Floats, scale: Scale, real: bool, rows: Ints, variable: int) 
     nearest = np.rint(steps)
     with np.errstate(invalid="ignore"):
         faults = {
-            "is missing. Remove the row or fill it in": np.isnan(steps),
             f"is outside the range {scale}. Correct it, or widen the range": (
-                (steps < -ON_STEP) | (steps > scale.size - 1 + ON_STEP)
+                ~((steps >= -ON_STEP) & (steps <= scale.size - 1 + ON_STEP))
             ),
             f"is not a step of the range {scale}. Correct it, give a finer step, or allow real "
             "scores": np.abs(steps - nearest) > (np.inf if real else ON_STEP),

@@ -13,6 +13,8 @@ from simstudy.irt.responses import Responses
 from simstudy.numerics.arrays import Bools, Floats, Ints
 from simstudy.numerics.sharing import Shared
 
+_PLENTY = 200
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -108,14 +110,21 @@ class Sample:
 
     @cached_property
     def distinct(self) -> Ints:
-        """(R, variables + 1): the number of different values of each score, and of the pair."""
+        """(R, variables + 1): the number of different values of each score, and of the pair.
+
+        Real scores are counted no further than any model needs.
+        """
         if self.real_scores is None:
             tables = [*map(self.frequencies, range(len(self.scales))), self.table]
             return np.stack([np.count_nonzero(t, axis=tuple(range(1, t.ndim))) for t in tables], 1)
-        mixed = self.real_scores @ np.array([1, 1j])[: len(self.scales), None]
-        ordered = np.sort(np.concatenate([self.real_scores, mixed], axis=2), axis=1)
-        counts: Ints = 1 + np.count_nonzero(np.diff(ordered, axis=1), axis=1)
-        return counts
+        counts = _distinct(self.real_scores[:, : 10 * _PLENTY])
+        return counts if counts.min() >= _PLENTY else _distinct(self.real_scores)
+
+
+def _distinct(scores: Floats) -> Ints:
+    pairs = scores @ np.array([1, 1j])[: scores.shape[2]]
+    ordered = (np.sort(values, axis=1) for values in (*np.moveaxis(scores, 2, 0), pairs))
+    return np.stack([1 + np.count_nonzero(np.diff(values), axis=1) for values in ordered], axis=1)
 
 
 @dataclass(frozen=True)

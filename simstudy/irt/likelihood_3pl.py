@@ -5,18 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy.irt.items import Grid, logits
-from simstudy.irt.patterns import Patterns
 from simstudy.irt.pattern_sums import pair_sums, posterior_counts
+from simstudy.irt.patterns import Patterns
 from simstudy.irt.responses import unpack
 from simstudy.numerics.arrays import Floats, Ints
 from simstudy.numerics.minimize import Evaluation
 
+_IN_CACHE = 256
 _BLOCK = 4096  # patterns at a time, which bounds memory
 
 # The warm-up
 _MOST_CYCLES = 50
 _STRETCH = 1.3  # EM's steps fall short, and any factor below 2 still converges
-_SHORT_STEP, _LONGEST_STEP = 0.005, 0.5
+_LEAST_GAIN = 3e-6  # in the mean log-likelihood
+_LONGEST_STEP = 0.5
 _RIDGE = 1e-5
 
 
@@ -56,7 +58,7 @@ class Likelihood3pl:
         """
         coarse = Grid(self.grid.nodes[::2].copy(), 2 * self.grid.weights[::2])
         points, none_kept = start.copy(), np.empty((0, len(coarse.nodes)))
-        for row in np.flatnonzero(np.isfinite(start[:, 0])):
+        for row in np.flatnonzero(np.isfinite(start[:, 0])).tolist():
             point = points[row]
             ((packed, shares),) = self.patterns.blocks(row, self.patterns.distinct[row])
             for _ in range(_MOST_CYCLES):
@@ -69,7 +71,7 @@ class Likelihood3pl:
                 blocks = curves.expected_blocks(mass).T + extra.T[..., None] * np.eye(3)
                 step = _STRETCH * np.linalg.solve(blocks, score.T[..., None])[..., 0].T
                 point += (step / np.maximum(1, np.abs(step).max(axis=0) / _LONGEST_STEP)).ravel()
-                if np.abs(step).max() < _SHORT_STEP:
+                if np.vdot(step, score) < _LEAST_GAIN:
                     break
         return points
 
@@ -80,7 +82,9 @@ class _Curves:
     def __init__(self, parameters: Floats, grid: Grid, squared: bool) -> None:
         slopes, intercepts, g = parameters.reshape(3, -1)
         g = g[:, None]
-        guess, self.rate, self.bend = (g**2, 2 * g, 2.0) if squared else (np.exp(g),) * 3
+        guess = g**2 if squared else np.exp(g)
+        self.rate = 2 * g if squared else guess  # the first two derivatives of `guess`
+        self.bend = np.full_like(g, 2) if squared else guess
         self.grid, self.know = grid, np.exp(logits(slopes, intercepts, grid.nodes))
         self.odds = self.know * (1 + guess) + guess
         self.wrong = 1 / (1 + self.odds)
@@ -108,9 +112,13 @@ class _Curves:
         cross = ((self.v * right).reshape(-1, nodes) - expected * mass / 2) @ expected.T
         information: Floats = cross + cross.T - pair_sums(packed, shares, posterior, self.v)
         posterior *= np.sqrt(shares)[:, None]
-        scores = (posterior @ v.T).reshape(-1, 3, items) * unpack(packed, items)[:, None]
-        scores = scores.reshape(-1, 3 * items) - posterior @ expected.T
-        information += scores.T @ scores
+        right_answers = unpack(packed, items).T.astype(float, order="C")
+        for first in range(0, len(packed), _IN_CACHE):
+            some = slice(first, first + _IN_CACHE)
+            scores = v @ posterior[some].T
+            scores.reshape(3, items, -1)[:] *= right_answers[:, some]
+            scores -= expected @ posterior[some].T
+            information += scores @ scores.T
 
         t, (_, by_z, by_g), j = self.grid.nodes, self.v, np.arange(items)
         zz, gg = by_z * (1 - by_z), self.bend * (1 + self.know) / self.odds - by_g**2

@@ -12,7 +12,7 @@ _FLOOR = 1e-75  # keeps products clear of slow subnormal numbers
 def posterior_counts(
     packed: Ints, shares: Floats, correct: Floats, wrong: Floats, weights: Floats, kept: Floats
 ) -> tuple[float, Floats, Floats]:
-    """The mean log-likelihood, and the posterior weight of everyone (Q) and of right answers (J, Q).
+    """The mean log-likelihood, and the posterior weight of all (Q) and of right answers (J, Q).
 
     Each pattern's posterior is put in `kept`, unless that is empty.
     """

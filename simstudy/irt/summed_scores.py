@@ -7,7 +7,6 @@ from simstudy.numerics.arrays import Floats
 from simstudy.numerics.compiled import LANES, compiled
 from simstudy.numerics.estimate import Estimate, propagate
 
-
 _FLOOR = 1e-250  # keeps clear of slow subnormal numbers
 
 

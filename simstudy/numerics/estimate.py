@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,16 +17,30 @@ from simstudy.numerics.status import Status
 Z_95 = 1.959963984540054  # standard errors either side of a 95% interval
 
 
+class Factor:
+    """(R, q, k) loadings of q statistics on very many normals, such as one for each examinee."""
+
+    def __init__(self, loadings: Floats) -> None:
+        self.loadings, self._covariances = loadings, WeakKeyDictionary[Factor, Floats]()
+
+    def covariance(self, other: Factor) -> Floats:
+        if other not in self._covariances:
+            self._covariances[other] = self.loadings @ other.loadings.mT
+        return self._covariances[other]
+
+
 class Source(NamedTuple):
     """A vector of independent standard normals: the error of one model of one sample.
 
     Error that arrives through a data-driven tuning parameter, such as a bandwidth, is kept apart
-    under `tuning=True`, so that one pass gives the standard error with and without it.
+    under `tuning=True`, so that one pass gives the standard error with and without it. Given a
+    `factor`, loadings are on its few statistics, and the many normals are met only in a variance.
     """
 
     sample: Hashable
     basis: Hashable
     tuning: bool = False
+    factor: Factor | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +76,15 @@ class Estimate:
 
     @property
     def se(self) -> Floats:
-        variance = np.zeros_like(self.value)
-        for loading in self.total_loadings().values():
-            variance += np.vecdot(loading, loading)
-        return np.sqrt(variance)
+        variance, total = np.zeros_like(self.value), self.total_loadings()
+        for source, loading in total.items():
+            if source.factor is None:
+                variance += np.vecdot(loading, loading)
+                continue
+            for other, theirs in total.items():
+                if other.factor and other.sample is source.sample:
+                    variance += np.vecdot(loading @ source.factor.covariance(other.factor), theirs)
+        return np.sqrt(np.maximum(variance, 0))
 
     @property
     def is_tuned(self) -> bool:
@@ -110,16 +130,6 @@ class Estimate:
         matrix = np.broadcast_to(matrix, (len(self.value), *matrix.shape[-2:]))
         return propagate(np.matvec(matrix, self.value), (matrix, self))
 
-    def through(self, function: Callable[[Estimate], Estimate]) -> Estimate:
-        """`function(self)`. If the loadings are wide, its Jacobian is found first, which is cheaper."""
-        count, columns = self.value.shape
-        if sum(loading.shape[2] for loading in self.loadings.values()) <= columns:
-            return function(self)
-        identity = np.broadcast_to(np.eye(columns), (count, columns, columns))
-        local = function(Estimate(self.value, {_LOCAL: identity}, self.status))
-        terms = [(jacobian, self) for jacobian in local.loadings.values()]
-        return propagate(local.value, *terms, (0.0, replace(local, loadings={})))
-
     def mean(self) -> Estimate:
         columns = self.value.shape[1]
         return self.transformed(np.full((1, columns), 1 / columns))
@@ -162,7 +172,7 @@ class Estimate:
 Operand: TypeAlias = Estimate | Floats | float
 Term: TypeAlias = tuple[Floats | float, Estimate]
 
-_NO_ERROR, _LOCAL = Source("constant", "constant"), Source("local", "local")
+_NO_ERROR = Source("constant", "constant")
 
 
 def propagate(value: Floats, *terms: Term) -> Estimate:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ from simstudy.scorefiles.header import find_header
 from simstudy.scorefiles.sheet import Sheet
 
 LARGEST_FILE = 2_000_000_000  # bytes
-_HEAD_LINES, _HEAD_CHARACTERS = 300, 1_000_000  # in which the header is looked for
+_LONGEST_LINE, _SMALL_FILE = 100_000, 1_000_000  # characters
+_HEAD_LINES = 300  # in which the header is looked for
 _SEPARATORS = "\t;,"  # in order of preference; otherwise cells are separated by spaces
 _PACKAGES = dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "python-calamine")
 _PACKAGES |= {".sav": "pyreadstat", ".zsav": "pyreadstat", ".parquet": "pyarrow", ".pq": "pyarrow"}
@@ -76,10 +78,13 @@ def _from_workbook(
 
 
 def _from_text(text: str, source: str, known: Collection[str]) -> Sheet:
-    lines = list(io.StringIO(text[:_HEAD_CHARACTERS], newline=""))
-    lines = lines[
-        : _HEAD_LINES if len(text) <= _HEAD_CHARACTERS else min(_HEAD_LINES, len(lines) - 1)
+    lines = [
+        line[0] for line in islice(re.finditer(r"[^\r\n]*(?:\r\n|\r|\n|$)", text), _HEAD_LINES)
     ]
+    if max(map(len, lines)) > _LONGEST_LINE:
+        raise InputError(
+            f"{source} has a line of over {_LONGEST_LINE:,} characters. Is it a table?"
+        )
     separator = _separator(lines)
     try:
         rows = [_split(line, separator) for line in lines]
@@ -111,7 +116,7 @@ def _separator(lines: list[str]) -> str | None:
     """Judged from the last lines of the head, which are clear of any title."""
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
-    unquoted = [re.sub(r""""[^"]*"|['"]""", "x", line.strip("\r\n")) for line in lines]
+    unquoted = [re.sub(r""""[^"]*"|['"]""", "0", line.strip("\r\n")) for line in lines]
     sample = [line for line in unquoted if re.search(r"\d", line)][-40:]
     with suppress(csv.Error):
         return sniffer.sniff(
@@ -129,7 +134,7 @@ def _split(line: str, separator: str | None) -> list[str]:
 
 def _repetitive(rows: list[list[str]], width: int, size: int) -> list[int]:
     """The columns to keep as text. In a large file that is slow if most cells differ."""
-    if size <= _HEAD_CHARACTERS:
+    if size <= _SMALL_FILE:
         return list(range(width))
     distinct = [len({row[i] for row in rows if i < len(row)}) for i in range(width)]
     return [i for i in range(width) if distinct[i] < 0.8 * len(rows)]

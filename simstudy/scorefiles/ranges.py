@@ -7,7 +7,12 @@ from simstudy.equating.scale import ON_STEP, Scale
 from simstudy.numerics.arrays import Floats
 
 
-def distinct(columns: list[Floats]) -> Floats:
+def distinct(columns: list[Floats], real: bool) -> Floats:
+    """In order. Real scores may all differ, so of those a sample and the extremes will do."""
+    if real:
+        columns = [
+            np.r_[x[:: 1 + len(x) // 5000], np.fmin.reduce(x), np.fmax.reduce(x)] for x in columns
+        ]
     values: Floats = np.unique(np.concatenate([pd.unique(column) for column in columns]))
     return values[np.isfinite(values)]
 
@@ -43,8 +48,7 @@ def stray(values: Floats, step: float) -> float | None:
     if values[-1] - values[-2] > max(10 * step, (values[-2] - values[0]) / 2):
         return float(values[-1])
     below = values[1] - values[0]
-    if below > max(10 * step, values[-1] - values[1]) or (
-        values[0] < 0 <= values[1] and below > step
-    ):
+    far = values[0] != 0 and below > max(10 * step, values[-1] - values[1])
+    if far or (values[0] < 0 <= values[1] and below > step):
         return float(values[0])
     return None

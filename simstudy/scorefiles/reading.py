@@ -127,7 +127,7 @@ def _scale(
     given, option = layout.range_of(variable), f"--range-{variable}"
     if given and (len(given) == 3 or real):
         return Scale(*given), []
-    values = ranges.distinct([one.scores[variable] for one in holders])
+    values = ranges.distinct([one.scores[variable] for one in holders], real)
     step = 1.0 if real else ranges.evident_step(values)
     if given:
         note = f"The step of {variable}, {step:g}, is inferred from the data."

@@ -6,7 +6,8 @@ import random
 import signal
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -26,7 +27,7 @@ grid.seed = {seeds}
 method = "mine:method"
 """
 MODULE = """
-import os, pathlib, time
+import os, time
 
 def method(data, scores):
     mean = data["x"].counts[0] @ scores / 200
@@ -41,8 +42,8 @@ RUN = ("run", "s.toml", "--out", "run", "--no-report", "--jobs")
 def prepare(replications, conditions):
     """Writes the scenario, and runs it undisturbed into `whole`."""
     text = SCENARIO.format(replications=replications, seeds=list(range(conditions)))
-    with open("s.toml", "w") as scenario, open("mine.py", "w") as module:  # noqa: PTH123
-        scenario.write(text), module.write(MODULE)
+    Path("s.toml").write_text(text)
+    Path("mine.py").write_text(MODULE)
     ss.run("s.toml", "whole", jobs=1, progress=False)
 
 
@@ -126,7 +127,7 @@ def test_a_task_that_keeps_killing_its_worker_is_reported(here, monkeypatch, poo
     prepare(4, 3)
     mean = stored("whole").query("method == 'mine' and seed == 1 and score == 0").equated.iloc[2]
     monkeypatch.setenv("DEADLY", repr(float(mean)))
-    with dask_cluster(allowed_failures=0) if pool == "dask" else suppress() as cluster:
+    with dask_cluster(allowed_failures=0) if pool == "dask" else nullcontext() as cluster:
         where = ("--scheduler", cluster.scheduler_address) if cluster else ()
         said = simstudy(*RUN, 1, *where, code=1).stderr
     assert "mine, seed = 1: replications 1 to 4" in said

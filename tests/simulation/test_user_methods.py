@@ -16,7 +16,8 @@ def shift(data, scores, times=1):
     if x.sum() % 5 == 0:
         raise ValueError("a multiple of five")
     se = np.sqrt(x.var() / len(x) + y.var() / len(y))
-    return {"equated": scores + times * (y.mean() - x.mean()) + OFFSET, "asee": se + 0 * scores, "n": len(x)}
+    equated = scores + times * (y.mean() - x.mean()) + OFFSET
+    return {"equated": equated, "asee": se + 0 * scores, "n": len(x)}
 
 def noisy(data, scores, rng):
     return scores + rng.normal()

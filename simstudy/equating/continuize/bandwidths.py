@@ -15,7 +15,9 @@ from simstudy.numerics.status import Status
 Criterion: TypeAlias = Callable[[Smoother, Floats], Estimate]
 """The residuals, at an (R, 1) bandwidth, whose sum of squares a rule minimises."""
 
-_SEARCH = np.log([0.1, 0.2, 0.3, 0.42, 0.58, 0.8, 1.2, 2, 4, 10])  # logs of the kernel's SD, in steps
+_SEARCH = np.log(
+    [0.1, 0.2, 0.3, 0.42, 0.58, 0.8, 1.2, 2, 4, 10]
+)  # logs of the kernel's SD, in steps
 _PILOT = 4.0  # double smoothing's first bandwidth
 _DIP_REACH = 0.25  # how far either side of a score PEN2 looks
 _DIP_STRIDE = 0.005  # of PEN2's search, in log h

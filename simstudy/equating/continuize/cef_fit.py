@@ -27,7 +27,7 @@ class CefModel:
     """g = w exp(theta'u) / Z on the support, where u holds products of Legendre polynomials.
 
     The weight w is 1 or, given z, the logistic function of z (score - anchor) in steps (section 1).
-    All the methods here take scores that `Scale.unit` has mapped to [-1, 1].
+    Unless they say raw, methods take scores that `Scale.unit` has mapped to [-1, 1].
     """
 
     scales: tuple[Scale, ...]
@@ -52,12 +52,19 @@ class CefModel:
         nodes, weights = gauss_legendre(points)
         return nodes, np.log(weights)
 
-    def at_scores(self, scores: Floats) -> tuple[Floats, Floats]:
-        """u and log w at raw scores, whose last axis holds a group's variables."""
-        units = [scale.unit(scores[..., axis]) for axis, scale in enumerate(self.scales)]
+    def features(self, scores: Floats) -> Floats:
+        """u at raw scores, whose last axis holds a group's variables."""
+        units = self._units(scores)
+        if len(units) == 1:
+            return self.basis(0, units[0])[..., 1:]
         m, n = np.transpose(self.terms)
-        u = self.basis(0, units[0])[..., m] * self.basis(1, units[-1])[..., n]
-        return np.ascontiguousarray(u), self.log_weight(units[0], units[-1]) + 0 * units[0]
+        return self.basis(0, units[0]).take(m, axis=-1) * self.basis(1, units[1]).take(n, axis=-1)
+
+    def log_weights(self, scores: Floats) -> Floats:
+        return np.atleast_1d(self.log_weight(*self._units(scores)))[..., None].astype(float)
+
+    def _units(self, scores: Floats) -> list[Floats]:
+        return [scale.unit(scores[..., axis]) for axis, scale in enumerate(self.scales)]
 
 
 @lru_cache(maxsize=32)
@@ -84,7 +91,7 @@ def fit_cef(model: CefModel, fit: Fit) -> CefFit:
     The log penalty is the mean of -log g, log w included; at the optimum theta's own error does not
     move it. Both differ from the print in section 2, as docs/methods.md explains.
     """
-    means = fit.expect(lambda scores: model.at_scores(scores)[0])
+    means = fit.expect(model.features)
     if isinstance(fit, ObservedFit):
         too_few = too_few_scores(fit.sample, np.array(model.terms))
         means = means.flagged(too_few, Status.TOO_FEW_SCORES)
@@ -94,7 +101,7 @@ def fit_cef(model: CefModel, fit: Fit) -> CefFit:
     estimate = replace(estimate, status=statuses.first(means.status, status))
 
     log_stretch = sum(np.log(scale.size * scale.step / 2) for scale in model.scales)
-    mean_log_weight = fit.expect(lambda scores: model.at_scores(scores)[1][..., None])
+    mean_log_weight = 0.0 if model.z is None else fit.expect(model.log_weights)
     penalty = (log_total + log_stretch)[:, None] - means.transformed(theta[:, None])
     return CefFit(model, estimate, means.value, log_total, points, penalty - mean_log_weight)
 

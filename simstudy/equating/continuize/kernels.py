@@ -7,7 +7,6 @@ from scipy.special import expit, log_expit, log_ndtr, ndtr, ndtri_exp
 
 from simstudy.numerics.arrays import Floats
 
-
 LOG_FLOOR = -500.0  # exp is ten times slower where it underflows
 
 

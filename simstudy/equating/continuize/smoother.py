@@ -63,7 +63,9 @@ class Smoother:
         if not self.probabilities.loadings:
             return Estimate(precision * total, {}, weights.status)
         by_weights = np.zeros((*total.shape, size))
-        by_weights.put(_offsets(j, size * np.arange(total.size).reshape(total.shape)), kernel * precision)
+        by_weights.put(
+            _offsets(j, size * np.arange(total.size).reshape(total.shape)), kernel * precision
+        )
         tilt = precision * np.sum(terms * self.shape.log_slope(z), axis=0)
         by_precision = total + tilt * (at - self.mean.value)
         by_variance = -by_precision * self.shape.variance / (2 * precision * self.variance.value**2)
@@ -94,4 +96,5 @@ class Smoother:
 
 def _offsets(j: Floats, starts: Ints) -> Ints:
     """The places of the steps j in a flattened array whose rows begin at `starts`."""
-    return (j[0].astype(np.intp) + starts) + np.arange(len(j))[:, None, None]
+    places: Ints = (j[0].astype(np.intp) + starts) + np.arange(len(j))[:, None, None]
+    return places

@@ -61,9 +61,8 @@ class Kernel(Recipe):
             yield f"give one bandwidth, or one each for {', '.join(margins)}"
 
     def continuize(self, margin: Margin) -> tuple[Continuous, dict[str, Estimate]]:
-        shape, r = KERNELS[self.kernel], margin.probabilities(self.presmooth)
-        h = r.through(lambda local: self._bandwidth(Smoother.of(shape, local), margin))
-        smoother = Smoother.of(shape, r)
+        smoother = Smoother.of(KERNELS[self.kernel], margin.probabilities(self.presmooth))
+        h = self._bandwidth(smoother, margin)
         distribution = KernelDistribution(margin.scale, smoother, h.as_tuning())
         return distribution, {f"h_{margin.name}": h * margin.scale.step}
 

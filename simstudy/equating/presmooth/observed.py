@@ -9,7 +9,7 @@ from simstudy.equating.presmooth.fit import Function, JointFit, Presmoother
 from simstudy.equating.sample import Group
 from simstudy.numerics import status as statuses
 from simstudy.numerics.arrays import Floats, Ints
-from simstudy.numerics.estimate import Estimate, Source
+from simstudy.numerics.estimate import Estimate, Factor, Source
 
 
 class Unsmoothed(Presmoother):
@@ -46,7 +46,7 @@ class ObservedFit(JointFit):
         return self._mean(function(self.points[..., axis]))
 
     def margin(self, axis: int) -> Estimate:
-        return self._mean(self._indicators(axis))
+        return self.sample.shared((self, axis), lambda: self._mean(self._indicators(axis)))
 
     def weighted_margin(self, weights: Floats) -> Estimate:
         weight = np.take_along_axis(weights, self._steps(1), axis=1)
@@ -62,5 +62,8 @@ class ObservedFit(JointFit):
         """The mean of (R, k, m) values. The table's own covariance matrix is never formed."""
         mean = np.vecmat(self.shares, values)
         spread = np.sqrt(self.shares / self.sample.size)[:, None]
-        loadings = np.multiply(values.mT - mean[..., None], spread, order="C")
-        return Estimate(mean, {self.source: loadings}, statuses.all_ok(len(mean)))
+        loadings = np.subtract(values.mT, mean[..., None], order="C")
+        loadings *= spread
+        source, size = self.source._replace(factor=Factor(loadings)), mean.shape[1]
+        identity = np.broadcast_to(np.eye(size), (len(mean), size, size))
+        return Estimate(mean, {source: identity}, statuses.all_ok(len(mean)))
