@@ -18,6 +18,7 @@ STUDY = {
 }
 METHODS = {
     "kernel": {},
+    "kernel, sandwich": {"presmooth": {"covariance": "sandwich"}},
     "kernel, unsmoothed": {"presmooth": "none"},
     "kernel, degrees by BIC": {"presmooth": {"select": "bic"}},
     **{f"kernel, {model}": {"presmooth": model} for model in ("rasch", "2pl", "3pl")},
@@ -28,6 +29,10 @@ METHODS = {
     },
     "cef": {},
     "equipercentile": {},
+    "equipercentile, sandwich": {
+        "method": "equipercentile",
+        "presmooth": {"covariance": "sandwich"},
+    },
     "equipercentile, unsmoothed": {"method": "equipercentile", "presmooth": "none"},
     "linear": {},
     "mean": {},

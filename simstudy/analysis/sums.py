@@ -38,16 +38,21 @@ class Sums:
             units = np.count_nonzero(groups[0], axis=1)
             loadings = groups - mean[..., None] * groups[0]
         else:
-            units, by_score = total[0], mean.T
-            covariance = (
-                self._products - total[0, :, None, None] * by_score[:, :, None] * by_score[:, None]
-            )
-            sd = np.sqrt(np.maximum(np.diagonal(covariance, axis1=1, axis2=2), 1e-150))[..., None]
-            variances, axes = np.linalg.eigh(np.nan_to_num(covariance / sd / sd.mT).clip(-1, 1))
-            loadings = (sd * axes * np.sqrt(np.maximum(variances, 0))[:, None]).transpose(1, 0, 2)
+            units, loadings = total[0], self._root(total[0], mean.T).transpose(1, 0, 2)
         loadings = loadings * np.sqrt(units / np.where(units > 1, units - 1, np.nan))[:, None]
         source, ok = Source("simulation", jointly), statuses.all_ok(1)
         return {
             name: Estimate(total[i][None], {source: loadings[i][None]}, ok)
             for i, name in enumerate(self.names)
         }
+
+    def _root(self, count: Floats, mean: Floats) -> Floats:
+        """At each score, a square root of the features' centred sums of products."""
+        centred = self._products - count[:, None, None] * mean[:, :, None] * mean[:, None]
+        squares, about_mean = (np.diagonal(x, axis1=1, axis2=2) for x in (self._products, centred))
+        varies = about_mean > 1e-13 * squares  # otherwise all that is left is rounding error
+        sd = np.sqrt(np.where(varies, about_mean, 0))[..., None]
+        scale = np.where(varies[..., None], 1 / sd, 0)
+        variances, axes = np.linalg.eigh(np.nan_to_num(centred * scale * scale.mT))
+        root: Floats = sd * axes * np.sqrt(np.maximum(variances, 0))[:, None]
+        return root

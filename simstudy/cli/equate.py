@@ -14,6 +14,7 @@ _HELP = {
     "degree": "Of the log-linear model or CEF, for every score not set below; 4 by default.",
     "cross": "A cross term, repeatable; 1,1 by default. Or none, or full.",
     "select": "aic or bic: choose log-linear degrees from 2 up to those given.",
+    "covariance": "model (default), or sandwich for errors that allow for log-linear misfit.",
     "slope": "A normal prior on IRT slopes, or none. For the 3PL 1.2,1 by default.",
     "guessing": "A normal prior on the logit of guessing, or none; -1.4,0.5 by default.",
     "bandwidth": "pen1 (default), pen1+pen2, silverman, double-smoothing, leave-one-out or linear. "
@@ -44,6 +45,7 @@ def equate(
     degree_anchor: Annotated[Whole, _option("The degree for the anchor.")] = None,
     cross: Annotated[list[str] | None, _option("cross", "I,J")] = None,
     select: Annotated[Text, _option("select")] = None,
+    covariance: Annotated[Text, _option("covariance")] = None,
     slope_prior: Annotated[Text, _option("slope", "MEAN,SD")] = None,
     guessing_prior: Annotated[Text, _option("guessing", "MEAN,SD")] = None,
     kernel: Annotated[Text, _option("gaussian (default), logistic or uniform.")] = None,

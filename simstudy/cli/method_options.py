@@ -9,7 +9,7 @@ from simstudy.faults import Faults, did_you_mean
 
 _POLYNOMIAL = tuple(Polynomial.model_fields)
 _FOR_PRESMOOTHER = {
-    "loglinear": (*_POLYNOMIAL, "select"),
+    "loglinear": (*_POLYNOMIAL, "select", "covariance"),
     "rasch": ("slope_prior",),
     "2pl": ("slope_prior",),
     "3pl": ("slope_prior", "guessing_prior"),

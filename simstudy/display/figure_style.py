@@ -55,6 +55,8 @@ _SETTINGS: dict[Any, Any] = {
     "axes.formatter.useoffset": False,
     "lines.linewidth": 1.1,
     "lines.markersize": 3,
+    "figure.constrained_layout.h_pad": 0.055,
+    "figure.constrained_layout.w_pad": 0.055,
     "legend.frameon": False,
     "legend.handlelength": 3,
     "text.parse_math": False,  # users' names are text

@@ -3,8 +3,8 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Collection
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,11 @@ import pandas as pd
 from simstudy.errors import InputError
 from simstudy.files import read_bytes, read_text
 from simstudy.scorefiles.header import find_header
-from simstudy.scorefiles.sheet import Sheet
+from simstudy.scorefiles.sheet import Sheet, plain
 
 LARGEST_FILE = 2_000_000_000  # bytes
 _LONGEST_LINE, _SMALL_FILE = 100_000, 1_000_000  # characters
+_VOTING_LINES = 25
 _HEAD_LINES = 300  # in which the header is looked for
 _SEPARATORS = "\t;,"  # in order of preference; otherwise cells are separated by spaces
 _PACKAGES = dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "python-calamine")
@@ -89,12 +90,14 @@ def _from_text(text: str, source: str, known: Collection[str]) -> Sheet:
     try:
         rows = [_split(line, separator) for line in lines]
         names, first = find_header(rows, known, source)
+        if separator == "," and first and len(rows[first - 1]) == 1:  # one column of decimals
+            separator, names = None, [rows[first - 1][0].strip()]
         cells = pd.read_csv(
             io.BytesIO(text[sum(map(len, lines[:first])) :].encode()),
             sep=separator or r"\s+",
             names=range(len(names)),
             index_col=False,
-            dtype=dict.fromkeys(_repetitive(rows[first:], len(names), len(text)), "category"),
+            dtype=_cell_types(names, rows[first:], len(text)),
             skip_blank_lines=False,
             skipinitialspace=separator != "\t",
             keep_default_na=False,
@@ -113,16 +116,15 @@ def _from_text(text: str, source: str, known: Collection[str]) -> Sheet:
 
 
 def _separator(lines: list[str]) -> str | None:
-    """Judged from the last lines of the head, which are clear of any title."""
-    sniffer = csv.Sniffer()
+    """What most lines suggest, so that neither a title nor a ragged row decides."""
+    sniffer, votes = csv.Sniffer(), Counter[str | None]()
     sniffer.preferred = list(_SEPARATORS)
-    unquoted = [re.sub(r""""[^"]*"|['"]""", "0", line.strip("\r\n")) for line in lines]
-    sample = [line for line in unquoted if re.search(r"\d", line)][-40:]
-    with suppress(csv.Error):
-        return sniffer.sniff(
-            "\n".join(sample[::-1][: max(2, len(sample) - 4)]), _SEPARATORS
-        ).delimiter
-    return None
+    for line in [line for line in lines if re.search(r"\d", line)][-_VOTING_LINES:]:
+        try:
+            votes[sniffer.sniff(re.sub(r""""[^"]*"|['"]""", "0", line), _SEPARATORS).delimiter] += 1
+        except csv.Error:
+            votes[None] += 1
+    return max(votes, key=votes.__getitem__, default=None)
 
 
 def _split(line: str, separator: str | None) -> list[str]:
@@ -132,12 +134,15 @@ def _split(line: str, separator: str | None) -> list[str]:
     )
 
 
-def _repetitive(rows: list[list[str]], width: int, size: int) -> list[int]:
-    """The columns to keep as text. In a large file that is slow if most cells differ."""
-    if size <= _SMALL_FILE:
-        return list(range(width))
-    distinct = [len({row[i] for row in rows if i < len(row)}) for i in range(width)]
-    return [i for i in range(width) if distinct[i] < 0.8 * len(rows)]
+def _cell_types(names: list[str], rows: list[list[str]], size: int) -> dict[int, str]:
+    """Text keeps a count's spelling, but is slow; categories are fast unless most cells differ."""
+    types = {}
+    for column, name in enumerate(names):
+        if size <= _SMALL_FILE or plain(name).startswith(("count", "freq")):
+            types[column] = "str"
+        elif len({row[column] for row in rows if column < len(row)}) < 0.8 * len(rows):
+            types[column] = "category"
+    return types
 
 
 def _check_widths(sheet: Sheet, named: int, separator: str | None) -> None:
@@ -148,7 +153,7 @@ def _check_widths(sheet: Sheet, named: int, separator: str | None) -> None:
             complaint = "there are more cells than the header has names. Is a comma a decimal mark?"
             raise sheet.fault(int(filled.argmax()), column, complaint)
     if separator is None and (short := sheet.blank(named - 1)).any():
-        short &= ~sheet.empty_rows()
+        short = short & ~sheet.empty_rows()
         if short.any():
             complaint = (
                 "the row has too few cells. Where spaces separate cells, write NA for a gap."

@@ -23,6 +23,7 @@ from simstudy.simulation.user_methods import UserMethod
 MAX_JOBS = 1024
 _SMALLEST_SPLIT = 64  # replications
 _TRIES_ALONE = 2
+_LOGGED_EVERY = 10  # seconds between progress lines that go to a file
 _MOST_ABANDONED = 4
 
 
@@ -56,7 +57,12 @@ def execute(
             return Timings()
         total = sum(len(task.replications) for task in tasks)
         bar = tqdm(
-            total=total, desc=scenario.name, unit=" rep", smoothing=0.05, disable=not progress
+            total=total,
+            desc=scenario.name,
+            unit=" rep",
+            smoothing=0.05,
+            disable=not progress,
+            mininterval=0.1 if sys.stderr.isatty() or "ipykernel" in sys.modules else _LOGGED_EVERY,
         )
         with bar, closing(_pool(tasks, jobs, scheduler)) as pool:
             return _Driver(folder, pool, bar, tasks).run()

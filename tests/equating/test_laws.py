@@ -22,6 +22,7 @@ VARIANTS = {name: {"method": name} for name in METHODS} | {
     "kernel-raw": {"presmooth": "none"},
     "kernel-bic": {"presmooth": {"select": "bic", "degree": 3}},
     "kernel-cross": {"presmooth": {"degree": 3, "cross": [[1, 1], [2, 2]]}},
+    "kernel-sandwich": {"presmooth": {"covariance": "sandwich"}},
     "kernel-rasch": {"presmooth": "rasch"},
     "kernel-2pl": {"presmooth": "2pl"},
     "kernel-3pl": {"presmooth": "3pl"},
@@ -132,7 +133,8 @@ def _point_and_covariance(method, group):
     if isinstance(fit, IrtFit):
         root = np.vstack([next(iter(kind.loadings.values()))[0] for kind in fit.parameters])
         return np.hstack([kind.value[0] for kind in fit.parameters]), root @ root.T
-    p = fit.table.ravel()
+    sandwich = getattr(method.presmooth, "covariance", None) == "sandwich"
+    p = sample.counts.ravel() / sample.size if sandwich else fit.table.ravel()
     return sample.counts.ravel() / sample.size, (np.diag(p) - np.outer(p, p)) / sample.size
 
 

@@ -1,7 +1,7 @@
 """Every condition in one figure."""
 
 from collections.abc import Sequence
-from textwrap import shorten
+from textwrap import fill, shorten
 from typing import Any, Unpack
 
 import numpy as np
@@ -38,17 +38,24 @@ def overview(
     codes = np.column_stack([*(frame[f].map(levels[f].index) for f in factors), [0] * len(frame)])
     conditions, place = np.unique(codes, axis=0, return_inverse=True)
 
-    heights = [1.25] * len(measures) + [0.36 * len(factors)] * bool(factors)
+    traced = len(factors) > 1 or len(conditions) > _FEW  # otherwise an ordinary axis will do
+    heights = [1.25] * len(measures) + [0.36 * len(factors)] * traced
     width = choice.get("width", "single" if len(conditions) <= 4 else "double")
     figure = JournalFigure.of(width, sum(heights) + 0.6)
     panels = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
     for axes, measure in zip(panels, measures, strict=False):
         shown = chosen(run, frame.assign(place=place.ravel()), measure, choice)
         _measure(axes, run, shown, measure, len(conditions))
-    if factors:
-        _factor_steps(panels[-1], conditions, levels, int(inches(width) * 15) - 10)
     panels[-1].set(xticks=[], xlim=(-0.5, len(conditions) - 0.5))
-    label = f"{len(conditions)} conditions" if factors else "One condition"
+    room, label = int(inches(width) * 15) - 10, "".join(factors)
+    if traced:
+        _factor_steps(panels[-1], conditions, levels, room)
+        label = f"{len(conditions)} conditions"
+    elif factors:
+        names = [
+            fill(level_text(level), max(4, room // len(conditions))) for level in levels[label]
+        ]
+        panels[-1].set_xticks(range(len(conditions)), names)
     return finish(figure, label, "", "Partial run." * run.is_partial)
 
 

@@ -70,7 +70,9 @@ class Panels:
     ) -> "Panels":
         """A panel for each condition and each value of the columns `by`."""
         keys = [*by, *run.factors]
-        varying = [key for key in keys if frame[key].nunique() > 1]
+        varying = [
+            k for k in keys if (len(run.methods) if k == "method" else frame[k].nunique()) > 1
+        ]
         places = frame.groupby(keys or np.zeros(len(frame)), sort=False).indices
         parts = sorted(places.values(), key=lambda rows: rows[0])
         total, remark = len(parts), "Partial run. " * run.is_partial

@@ -58,7 +58,8 @@ class CefModel:
         if len(units) == 1:
             return self.basis(0, units[0])[..., 1:]
         m, n = np.transpose(self.terms)
-        return self.basis(0, units[0]).take(m, axis=-1) * self.basis(1, units[1]).take(n, axis=-1)
+        first, second = self.basis(0, units[0]), self.basis(1, units[1])
+        return np.asarray(first.take(m, axis=-1) * second.take(n, axis=-1))
 
     def log_weights(self, scores: Floats) -> Floats:
         return np.atleast_1d(self.log_weight(*self._units(scores)))[..., None].astype(float)

@@ -29,6 +29,9 @@ class LogLinear(Presmoother, Polynomial):
     min_degree: Degree = 2
     """The lowest degree that `select` considers."""
 
+    covariance: Literal["model", "sandwich"] = "model"
+    """The textbook's errors assume that the model is true. The sandwich's hold if it is not."""
+
     def problems(self, group: Group) -> Iterator[str]:
         if group.sample.real_scores is not None:
             yield 'log-linear presmoothing needs scores on the steps; use presmooth = "none"'
@@ -55,7 +58,10 @@ class LogLinear(Presmoother, Polynomial):
             rows, family, fit = chosen == index, families[index], fits[index]
             table = family.probabilities(fit.point[rows])[1].reshape(-1, value.shape[1])
             centred = family.features - np.vecmat(table, family.features)[:, None]
-            error = table[..., None] * (centred @ (fit.root[rows] / np.sqrt(sample.size)))
+            root = fit.root[rows]
+            if self.covariance == "sandwich":
+                root = root @ root.mT @ _observed_root(sample.table[rows] / sample.size, family)
+            error = table[..., None] * (centred @ (root / np.sqrt(sample.size)))
             value[rows], status[rows] = table, fit.status[rows]
             loadings[rows, :, : len(family.terms)] = error
 
@@ -77,6 +83,14 @@ def _maximum_likelihood(sample: Sample, family: Family) -> Minimum:
     fit = family.fit(means, np.where(too_few[:, None], np.nan, np.zeros_like(means)))
     status = statuses.first(statuses.where(too_few, Status.TOO_FEW_SCORES), fit.status)
     return fit._replace(status=status)
+
+
+def _observed_root(shares: Floats, family: Family) -> Floats:
+    """A square root of the covariance of the model's terms among the examinees."""
+    shares = shares.reshape(len(shares), -1)
+    centred = family.features - np.vecmat(shares, family.features)[:, None]
+    root: Floats = np.linalg.qr(np.sqrt(shares)[..., None] * centred).R.mT
+    return root
 
 
 def _family(sample: Sample, terms: Ints) -> Family:

@@ -1,0 +1,97 @@
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import simstudy as ss
+from simstudy.analysis.prose import methods_paragraph
+
+HOSTILE = ["=cmd|'/c calc'!A1", r"_<script>a & b</script> $\bad{^ 100% #1 ~[x]", "../../up"]
+FORMAT_1 = Path(__file__).parents[1] / "reference" / "run-format-1"
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    scenario = {
+        "name": "<b>bold</b>",
+        "replications": 20,
+        "items": {"count": 45},
+        "grid": {"n": [200, 400]},
+        "methods": dict(zip(HOSTILE, ({}, {"method": "cef"}, {"method": "identity"}), strict=True)),
+    }
+    run = ss.run(scenario, tmp_path_factory.mktemp("run"), jobs=1, shard="1/3", progress=False)
+    return ss.write_report(run).parent
+
+
+def test_the_page_stands_alone_and_names_stay_text(report):
+    page = (report / "index.html").read_text()
+    assert "<script" not in page
+    assert "<b>" not in page
+    assert "&lt;script&gt;a &amp; b" in page
+    assert {link[:5] for link in re.findall(r'src="([^"]*)"', page)} == {"data:"}
+    assert all(link.startswith("#") for link in re.findall(r'href="([^"]*)"', page))
+
+
+def test_a_partial_run_is_labelled(report):
+    assert "Partial run" in (report / "index.html").read_text()
+    assert all("Partial run" in table.read_text() for table in report.glob("tables/*.tex"))
+
+
+def test_files(report):
+    summary = pd.read_csv(report / "summary.csv")
+    promised = {"n", "method", "score", "replications", "asee", "asee_mod", "mcse", "mcse_mc_error"}
+    assert promised <= set(summary)
+    assert set(summary.method) == {f"'{HOSTILE[0]}", *HOSTILE[1:]}
+    assert {path.parent.name for path in report.parent.rglob("*.md")} == {"tables"}
+    assert len(list(report.glob("figures/*"))) == 9 * 3
+    assert b"/FontFile2" in (report / "figures" / "bias.pdf").read_bytes()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_the_latex_tables_compile_within_the_page(report, tmp_path):
+    tables = "\\clearpage\n".join(table.read_text() for table in report.glob("tables/*.tex"))
+    preamble = (
+        r"\documentclass{article}\usepackage[margin=1in]{geometry}\usepackage{booktabs,longtable}"
+    )
+    (tmp_path / "t.tex").write_text(f"{preamble}\\begin{{document}}\n{tables}\\end{{document}}")
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
+    assert "Overfull" not in done.stdout
+
+
+def test_figures_draw_the_summary(tmp_path):
+    grid = {"n": [100, 200, 300], "y.shift": [0, 0.1, 0.2, 0.3, 0.4]}
+    scenario = {"replications": 8, "items": {"count": 8}, "grid": grid, "methods": {"mean": {}}}
+    run = ss.run(scenario, tmp_path, jobs=1, progress=False)
+    figure = ss.figures.rmse(run, where={"n": 200, "y.shift": 0.1})
+    assert isinstance(figure, Figure)
+    assert figure.get_figwidth() == 3.35
+    expected = run.summary().query("n == 200 and `y.shift` == 0.1").rmse
+    assert figure.axes[0].lines[-1].get_ydata().tolist() == expected.tolist()
+    assert "12 of 15 panels" in ss.figures.bias(run).get_supxlabel()
+    with pytest.raises(ss.InputError, match="no ase to show"):
+        ss.figures.bandwidths(run)
+    paragraph = methods_paragraph(run)
+    assert "15 conditions, which varied n (100, 200 or 300)" in paragraph
+    assert "2PL model" in paragraph
+
+
+def test_a_run_of_format_1_opens_replays_and_extends(tmp_path):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "run")
+    run = ss.Run(folder)
+    assert not run.is_partial
+    assert len(run.summary()) == 2 * 2 * 7
+    assert all(len(run.stored(name)) for name in ("quantities", "truth", "populations", "items"))
+    stored = run.stored(where={"n": 200}).query("replication == 2")
+    again = ss.replay(folder, 2, {"n": 200}).tables()["results"]
+    assert again.equated.tolist() == pytest.approx(stored.equated.tolist(), abs=1e-7)
+    longer = ss.run(
+        ss.Scenario(folder / "scenario.toml", replications=4), folder, jobs=1, progress=False
+    )
+    assert set(longer.summary().replications) == {4}
