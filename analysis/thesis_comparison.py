@@ -37,8 +37,27 @@ def largest_gap(table: pd.DataFrame) -> float:
     return (versions["published"] - versions["reproduced"]).abs().max(axis=None)
 
 
+@ss.figures.styled
+def figure(run: ss.Run):
+    """The three standard errors by score and sample size."""
+    summary = run.summary()
+    titles = [["Correct"], ["As printed"]]
+    drawing, panels = ss.figures.facets(titles, "double", share_y=True)
+    drawing.set_figheight(3.4)
+    for axes, method in zip(panels, ("kernel", "kernel-as-printed"), strict=True):
+        for n, rows in summary[summary.method == method].groupby("n"):
+            axes.plot(rows.score, rows.asee, gid="ASEE", **ss.figures.line(0, hue=1))
+            axes.plot(rows.score, rows.asee_mod, gid="Modified ASEE", **ss.figures.line(1, hue=2))
+            axes.plot(rows.score, rows.mcse, "ko", fillstyle="none", mew=0.6, gid="Monte Carlo SE")
+            place = 12, rows[["asee_mod", "mcse"]].iloc[11].max() + 0.014
+            axes.annotate(f"N = {n}", place, horizontalalignment="center", fontsize=7)
+        axes.set_ylim(0, 1.05 * summary.mcse.max())
+    return ss.figures.finish(drawing, "Score on form X", "Standard error of equating")
+
+
 def main(folder: str) -> None:
     run = ss.Run(folder)
+    figure(run).save(Path(folder, "study", "thesis"))
     by_score, by_bandwidth = errors(run), bandwidths(run)
     gaps = {
         name: (by_score[name] - by_score["mcse"]).abs().groupby("n").mean()

@@ -1,6 +1,6 @@
 """Mean ASEE over Monte Carlo SE, for every design and method, with 2000 examinees a group.
 
-python analysis/validate_standard_errors.py [REPLICATIONS]
+python analysis/validate_standard_errors.py [REPLICATIONS [DESIGN...]]
 """
 
 import sys
@@ -10,18 +10,12 @@ import pandas as pd
 import simstudy as ss
 
 MASS = 0.005  # the least probability of a score that counts
-STUDY = {
-    "seed": 11,
-    "n": 2000,
-    "items": {"count": 24, "model": "2pl"},
-    "y": {"items": 26, "shift": 0.2},
-}
-METHODS = {
+STUDY = {"seed": 11, "n": 2000, "y": {"items": 26, "shift": 0.2}}
+OBSERVED_SCORE = {
     "kernel": {},
     "kernel, sandwich": {"presmooth": {"covariance": "sandwich"}},
     "kernel, unsmoothed": {"presmooth": "none"},
     "kernel, degrees by BIC": {"presmooth": {"select": "bic"}},
-    **{f"kernel, {model}": {"presmooth": model} for model in ("rasch", "2pl", "3pl")},
     **{f"kernel, {shape}": {"kernel": shape} for shape in ("logistic", "uniform")},
     **{
         f"kernel, {rule}": {"bandwidth": rule}
@@ -38,28 +32,45 @@ METHODS = {
     "mean": {},
     "circle-arc": {},
 }
+METHODS = {  # by the model that generates their data
+    "2pl": OBSERVED_SCORE | {"kernel, 2pl": {"presmooth": "2pl"}},
+    "rasch": {"kernel, rasch": {"presmooth": "rasch"}},
+    "3pl": {
+        "kernel, 3pl": {"presmooth": "3pl"},
+        "kernel, 3pl sandwich": {"presmooth": {"model": "3pl", "covariance": "sandwich"}},
+    },
+}
+DESIGNS = {design: ({"design": design}, None) for design in ("eg", "sg", "cb")} | {
+    f"{link}-{place}": (
+        {
+            "design": "neat",
+            "anchor": {"items": 10, "internal": place == "internal"},
+            "q": {"mean": 0.25},
+        },
+        link,
+    )
+    for link in ("chained", "poststratified")
+    for place in ("external", "internal")
+}
 
 
-def studies():
-    """Each column of the table, with its settings."""
-    for design in ("eg", "sg", "cb"):
-        yield design, {"design": design, "methods": METHODS}
-    for link in ("chained", "poststratified"):
-        methods = {name: settings | {"link": link} for name, settings in METHODS.items()}
-        methods |= {"tucker": {}, "levine": {}} if link == "poststratified" else {}
-        for place in ("external", "internal"):
-            anchor = {"items": 10, "internal": place == "internal"}
-            neat = {"design": "neat", "anchor": anchor, "q": {"mean": 0.25}}
-            yield f"{link}-{place}", neat | {"methods": methods}
+def summary(design: str, model: str, replications: int) -> pd.DataFrame:
+    settings, link = DESIGNS[design]
+    methods = {name: method | {"link": link} for name, method in METHODS[model].items()}
+    if link == "poststratified" and model == "2pl":
+        methods |= {"tucker": {}, "levine": {}}
+    name, items = f"{design}-{model}", {"count": 24, "model": model}
+    scenario = ss.Scenario(
+        STUDY | settings, name=name, items=items, methods=methods, replications=replications
+    )
+    rows = ss.run(scenario, f"runs/validation-{replications}/{name}").summary()
+    return rows.query(f"probability >= {MASS} and mcse > 1e-9").assign(design=design)
 
 
-def main(replications: int) -> None:
-    parts = []
-    for name, settings in studies():
-        scenario = STUDY | settings | {"name": name, "replications": replications}
-        summary = ss.run(scenario, f"runs/validation-{replications}/{name}").summary()
-        parts.append(summary.query(f"probability >= {MASS} and mcse > 1e-9").assign(design=name))
-    rows = pd.concat(parts)
+def main(replications: int, designs: list[str]) -> None:
+    rows = pd.concat(
+        summary(design, model, replications) for model in METHODS for design in designs
+    )
 
     def spread(ratios):
         outside = (ratios - 1).abs().max() > 0.05
@@ -76,4 +87,4 @@ def main(replications: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 2000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 2000, sys.argv[2:] or list(DESIGNS))

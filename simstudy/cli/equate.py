@@ -14,7 +14,7 @@ _HELP = {
     "degree": "Of the log-linear model or CEF, for every score not set below; 4 by default.",
     "cross": "A cross term, repeatable; 1,1 by default. Or none, or full.",
     "select": "aic or bic: choose log-linear degrees from 2 up to those given.",
-    "covariance": "model (default), or sandwich for errors that allow for log-linear misfit.",
+    "covariance": "model (default), or sandwich: errors that allow for misfit or priors.",
     "slope": "A normal prior on IRT slopes, or none. For the 3PL 1.2,1 by default.",
     "guessing": "A normal prior on the logit of guessing, or none; -1.4,0.5 by default.",
     "bandwidth": "pen1 (default), pen1+pen2, silverman, double-smoothing, leave-one-out or linear. "

@@ -10,9 +10,9 @@ from simstudy.faults import Faults, did_you_mean
 _POLYNOMIAL = tuple(Polynomial.model_fields)
 _FOR_PRESMOOTHER = {
     "loglinear": (*_POLYNOMIAL, "select", "covariance"),
-    "rasch": ("slope_prior",),
-    "2pl": ("slope_prior",),
-    "3pl": ("slope_prior", "guessing_prior"),
+    "rasch": ("slope_prior", "covariance"),
+    "2pl": ("slope_prior", "covariance"),
+    "3pl": ("slope_prior", "guessing_prior", "covariance"),
 }
 _FOR_METHOD = {"kernel": ("kernel", "bandwidth"), "cef": _POLYNOMIAL}
 

@@ -30,6 +30,14 @@ class Calibration(NamedTuple):
     root: Floats  # (R, k, free): root @ root' is the inverse of the observed information
     log_likelihood: Floats  # (R,), without the priors
     status: Ints
+    prior_precision: Floats  # (k,)
+
+    def sampling_root(self) -> Floats:
+        """Priors add P to the information H but do not vary, which gives H^-1 (H - P) H^-1."""
+        from_priors = (self.root.mT * self.prior_precision) @ self.root
+        shares, axes = np.linalg.eigh(np.nan_to_num(from_priors))
+        root: Floats = self.root @ (axes * np.sqrt(np.maximum(1 - shares, 0))[:, None])
+        return root
 
 
 def calibrate(
@@ -84,6 +92,7 @@ def calibrate(
     log_likelihood = -examinees * (found.value - _penalty(parameters, centre, precision))
     if model == "rasch":
         parameters, root = np.matvec(tie, parameters), tie @ root
+        precision = (tie / tie.sum(axis=0)) @ precision
     if squared:
         size = np.maximum(np.abs(parameters[:, -items:]), 1e-100)
         root[:, -items:] *= np.copysign(2 / size, parameters[:, -items:])[..., None]
@@ -94,7 +103,7 @@ def calibrate(
         statuses.where(any_in_row(found.held), Status.SLOPE_AT_BOUND),
         statuses.where(any_in_row(parameters[:, :items] < 0), Status.NEGATIVE_SLOPE),
     )
-    return Calibration(parameters, root, log_likelihood, status)
+    return Calibration(parameters, root, log_likelihood, status, examinees * precision)
 
 
 def _start(correct: Floats, with_total: Floats, guessing: float) -> Floats:

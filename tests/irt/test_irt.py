@@ -108,6 +108,18 @@ def test_the_fit_is_a_stationary_point_of_the_exact_likelihood(model, items, n):
     assert_allclose((ahead - 2 * here + behind) / 1e-4, -1, atol=1e-4)
 
 
+@pytest.mark.parametrize("model", ["rasch", "2pl"])
+def test_under_a_strong_prior_the_sandwich_matches_monte_carlo(model):
+    rng = np.random.default_rng(4)
+    x = rng.logistic(size=(1500, 300, 8)) < 1.2 * rng.normal(size=(1500, 300, 1)) + np.linspace(
+        -1, 1, 8
+    )
+    fit = calibrate(Responses.from_matrices(x), model, slope_prior=(1.2, 0.1))
+    spread = fit.parameters.std(axis=0)
+    assert_allclose(np.linalg.norm(fit.sampling_root(), axis=2).mean(axis=0), spread, rtol=0.08)
+    assert np.linalg.norm(fit.root[:, 0], axis=1).mean() > 1.2 * spread[0]
+
+
 def test_a_runaway_slope_is_held_at_its_bound():
     rng = np.random.default_rng(0)
     x = responses(rng, (300,), 8)

@@ -16,6 +16,8 @@ from simstudy.analysis.figures.by_score import (
 )
 from simstudy.analysis.figures.overview import overview
 from simstudy.analysis.figures.sampling import bandwidths
+from simstudy.display.facets import facets, finish
+from simstudy.display.figure_style import line, styled
 
 __all__ = [
     "bandwidths",
@@ -23,8 +25,12 @@ __all__ = [
     "conversion",
     "coverage",
     "differences",
+    "facets",
+    "finish",
+    "line",
     "overview",
     "rmse",
     "standard_error_ratio",
     "standard_errors",
+    "styled",
 ]

@@ -64,6 +64,7 @@ def standard_error_ratio(run: Run, **choice: Unpack[Choice]) -> JournalFigure:
 def coverage(run: Run, **choice: Unpack[Choice]) -> JournalFigure:
     """How often the interval of 1.96 standard errors either way covers the truth."""
     frame = chosen(run, run.summary(), "coverage", choice)
+    frame = frame.assign(reach=2 * np.sqrt(0.95 * 0.05 / frame["replications"]))
     layout = Panels.of(run, frame, ["method"], **choice)
     for axes, _, rows in layout.panels:
         _error_lines(axes, rows.assign(asee=rows["coverage"], asee_mod=rows["coverage_mod"]), "")
@@ -71,10 +72,11 @@ def coverage(run: Run, **choice: Unpack[Choice]) -> JournalFigure:
             axes,
             rows,
             0.95,
-            2 * np.sqrt(0.95 * 0.05 / rows["replications"]),
+            rows["reach"],
             "Two simulation errors",
         )
-    low, high = _limits(frame, ["coverage", "coverage_mod"], 0.93, 0.97)
+    reach = frame["reach"].median()
+    low, high = _limits(frame, ["coverage", "coverage_mod"], 0.95 - reach, 0.95 + reach)
     layout.panels[0].axes.set_ylim(max(low, -0.01), min(high, 1.003))
     return layout.finish("Coverage of 95% intervals")
 

@@ -40,7 +40,7 @@ def overview(
 
     traced = len(factors) > 1 or len(conditions) > _FEW  # otherwise an ordinary axis will do
     heights = [1.25] * len(measures) + [0.36 * len(factors)] * traced
-    width = choice.get("width", "single" if len(conditions) <= 4 else "double")
+    width = choice.get("width", "single" if len(conditions) <= 4 and not traced else "double")
     figure = JournalFigure.of(width, sum(heights) + 0.6)
     panels = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
     for axes, measure in zip(panels, measures, strict=False):
@@ -90,7 +90,7 @@ def _measure(axes: Axes, run: Run, frame: pd.DataFrame, measure: str, conditions
     if measure in _IDEALS:
         axes.axhline(_IDEALS[measure], color="0.6", linewidth=0.5, zorder=1)
     elif measure != "bias":
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, 1.04 * axes.get_ylim()[1])
     axes.set_ylabel(_LABELS.get(measure, measure))
 
 

@@ -32,7 +32,7 @@ def bandwidths(run: Run, quantity: str = "h_x", **choice: Unpack[Choice]) -> Jou
         )
         normal = np.exp(-(((grid - mean) / ase) ** 2) / 2) / (ase * np.sqrt(2 * np.pi))
         axes.plot(grid, normal, color=colour(1), gid="Asymptotic normal")
-        axes.locator_params(axis="x", nbins=4)
+        axes.locator_params(axis="x", nbins=5)
     margin = quantity.removeprefix("h_").replace("_", " in ")
     return layout.finish("Density", f"Bandwidth of {margin[:-1]}{margin[-1].upper()}")
 

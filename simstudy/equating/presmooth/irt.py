@@ -31,6 +31,9 @@ class Irt(Presmoother):
     guessing_prior: Prior = "none"
     """The mean and SD of a normal prior on logit(c). For the 3PL the default is [-1.4, 0.5]."""
 
+    covariance: Literal["model", "sandwich"] = "model"
+    """With priors, "model" is the posterior's spread and "sandwich" the estimate's over samples."""
+
     @model_validator(mode="before")
     @classmethod
     def _default_priors(cls, given: Any) -> Any:
@@ -60,7 +63,8 @@ class Irt(Presmoother):
         items = group.sample.responses.items
         priors = (None if p == "none" else p for p in (self.slope_prior, self.guessing_prior))
         found = calibrate(group.sample.responses, self.model, *priors)
-        every = Estimate(found.parameters, {source: found.root}, found.status)
+        root = found.sampling_root() if self.covariance == "sandwich" else found.root
+        every = Estimate(found.parameters, {source: root}, found.status)
         kinds = [every[first : first + items] for first in range(0, every.value.shape[1], items)]
         statistics = {"log_likelihood": Estimate(found.log_likelihood[:, None], {}, found.status)}
         return IrtFit(group.sample, statistics, kinds)
