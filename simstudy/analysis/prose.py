@@ -1,6 +1,8 @@
 """A methods paragraph, written from a run's scenario."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import product
 from typing import Any
 
 from simstudy.analysis.run import Run
@@ -28,6 +30,8 @@ _METHODS = {
     "identity": "the identity function",
 }
 _MODELS = {"rasch": "Rasch", "2pl": "2PL", "3pl": "3PL"}
+_TESTS = {"x": "form X", "y": "form Y", "anchor": "the anchor"}
+_ADJUSTMENTS = (("shift", "0", "raised by"), ("spread", "1", "spread by a factor of"))
 _MOST_LISTED = 6
 
 
@@ -44,7 +48,8 @@ def methods_paragraph(run: Run) -> str:
         else "one condition"
     )
     anchor = each(_anchor)
-    methods = [f"{name}, that is, {each(lambda c: _method(c, name))}" for name in run.methods]  # noqa: B023
+    methods = [f"{each(lambda c: _method(c, name))} (labelled {name})" for name in run.methods]  # noqa: B023
+    slopes, difficulties, guessing = (each(partial(_parameter, letter=p)) for p in "abc")
     left_out = "every method's" if run.complete_cases else "that method's"
     sentences = [
         f"The study had {grid}, with {each(lambda c: f'{c.replications:,}')} replications"
@@ -55,7 +60,11 @@ def methods_paragraph(run: Run) -> str:
         f"Scores ran {each(lambda c: _range(c, 'x'))} on form X and "
         f"{each(lambda c: _range(c, 'y'))} on form Y{anchor and f', with {anchor}'}",
         each(lambda c: _POPULATIONS[c.outline["population"]].format(_model(c))),
-        each(_items),
+        slopes
+        and f"Item parameters were fixed across replications, with slopes {slopes}, "
+        f"difficulties {difficulties}"
+        + f", and guessing {guessing}" * (guessing != "0"),
+        *_adjustments(each),
         each(_abilities) and f"Abilities were {each(_abilities)}",
         f"Every method was applied to the same samples: {'; '.join(methods)}",
         f"Bias, RMSE and the coverage of 95% intervals refer to {CRITERIA[run.criterion]}",
@@ -89,16 +98,33 @@ def _anchor(condition: ConditionRecord) -> str:
 
 
 def _model(condition: ConditionRecord) -> str:
-    settings = condition.settings
-    guesses = any(settings[section]["c"] for section in ("items", *condition.outline["scales"]))
-    model = settings["items"]["model"] or ("3pl" if guesses else "2pl")
-    return f"the {_MODELS[model]} model (D = {settings['items']['D']:g})"
+    tests, scaling = condition.outline["items"].values(), condition.settings["items"]["D"]
+    model = "2PL" if any(not isinstance(test["a"], float) for test in tests) else "Rasch"
+    return f"the {'3PL' if any(test['c'] for test in tests) else model} model (D = {scaling:g})"
 
 
-def _items(condition: ConditionRecord) -> str:
+def _parameter(condition: ConditionRecord, letter: str) -> str:
+    def text(source: Any) -> str:
+        if isinstance(source, dict):
+            ((family, (first, second)),) = source.items()
+            return f"{family}({first:g}, {second:g})"
+        return "as listed" if source == "listed" else f"{source:g}"
+
     if condition.outline["population"] in ("table", "beta-binomial"):
         return ""
-    return "item parameters were fixed across replications"
+    by_test = {name: text(test[letter]) for name, test in condition.outline["items"].items()}
+    if len(set(by_test.values())) == 1:
+        return by_test["x"]
+    return _listed([f"{source} for {_TESTS[name]}" for name, source in by_test.items()], "and")
+
+
+def _adjustments(each: Callable[[Callable[[ConditionRecord], Any]], str]) -> list[str]:
+    found = []
+    for (test, name), (key, usual, verb) in product(_TESTS.items(), _ADJUSTMENTS):
+        values = each(lambda c: test in c.outline["items"] and f"{c.settings[test][key]:g}")  # noqa: B023
+        if values not in ("", usual):
+            found.append(f"the difficulties of {name} were {verb} {values}")
+    return found
 
 
 def _abilities(condition: ConditionRecord) -> str:
@@ -134,7 +160,11 @@ def _method(condition: ConditionRecord, name: str) -> str:
         text += f" of degree {_degrees(spec)}"
     if kind == "kernel":
         rule = spec["bandwidth"]
-        width = f"the {rule} bandwidth rule" if isinstance(rule, str) else f"the bandwidth {rule}"
+        width = (
+            f"the {rule.replace('pen', 'PEN').replace('sil', 'Sil')} bandwidth rule"
+            if isinstance(rule, str)
+            else f"the bandwidth {rule}"
+        )
         text += f" with the {spec['kernel'].replace('gau', 'Gau')} kernel and {width}"
     smoothing = spec["presmooth"]
     if smoothing["model"] == "loglinear":

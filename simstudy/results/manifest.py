@@ -18,7 +18,7 @@ class ConditionRecord:
     replications: int
     settings: dict[str, Any]  # how the data are generated, with every default filled in
     methods: dict[str, dict[str, Any]]
-    outline: dict[str, Any]  # what the settings come to: the population's kind, sizes and scales
+    outline: dict[str, Any]  # what the settings come to: population, items, sizes and scales
 
     @property
     def key(self) -> tuple[tuple[str, Level], ...]:

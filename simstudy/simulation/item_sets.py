@@ -1,5 +1,7 @@
 """The items of each test in a condition. They are drawn once, apart from the examinees."""
 
+from typing import Any
+
 import numpy as np
 
 from simstudy.errors import SettingError
@@ -21,6 +23,20 @@ def draw_items(settings: Settings) -> dict[str, Items]:
     """Each test's own items: a form's do not include an internal anchor's. Slopes include D."""
     lengths = {name: _own_length(settings, name) for name in settings.tests}
     return {name: _draw(settings, name, length) for name, length in lengths.items()}
+
+
+def item_sources(settings: Settings) -> dict[str, dict[str, Any]]:
+    """For each test, where a, b and c come from: a number, "listed", or a distribution."""
+
+    def source(parameter: Parameter) -> Any:
+        if isinstance(parameter, Distribution):
+            return parameter.model_dump(mode="json", exclude_none=True)
+        return "listed" if isinstance(parameter, tuple) else parameter
+
+    return {
+        name: {letter: source(given) for letter, given in _parameters(settings, test).items()}
+        for name, test in settings.tests.items()
+    }
 
 
 def _parameters(settings: Settings, test: Form) -> dict[str, Parameter]:

@@ -22,6 +22,7 @@ from simstudy.results.manifest import ConditionRecord, Level, Manifest
 from simstudy.scenario_files import find_scenario, read_scenario
 from simstudy.simulation import grid
 from simstudy.simulation.inlining import Inliner
+from simstudy.simulation.item_sets import item_sources
 from simstudy.simulation.method_specs import build_method, method_problems, method_record
 from simstudy.simulation.sampler import Sampler
 from simstudy.simulation.settings import Settings
@@ -164,6 +165,7 @@ class _Loader:
         levels = {key: _level(grid.path_of(key, raw), raw, checked) for key in factors}
         facts = {
             "population": settings.kind,
+            "items": item_sources(settings),
             "sizes": [group.sample.size for group in outline.groups.values()],
             "scales": {name: [s.low, s.high, s.step] for name, s in outline.scales.items()},
         }
