@@ -12,8 +12,8 @@ import simstudy as ss
 from simstudy.equating.methods import Recipe
 from simstudy.options import Options
 from simstudy.simulation import settings
+from simstudy.simulation.conditions import Document
 from simstudy.simulation.distributions import Distribution
-from simstudy.simulation.scenario import Document
 
 PAGE = Path(__file__).with_name("scenarios.md")
 SECTIONS = {  # each model, and the one whose settings it has as well

@@ -35,7 +35,7 @@ class AsPrinted(Method):
         equated = propagate(equated.value, (1.0, equated), (extra, h_y.as_tuning()))
 
         metrics: dict[Hashable, Floats] = {
-            group.sample: _second_slip(_fit(group)) for group in data.groups.values()
+            group.sample.identity: _second_slip(_fit(group)) for group in data.groups.values()
         }
 
         def se(estimate: Estimate) -> Floats:

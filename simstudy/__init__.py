@@ -27,11 +27,10 @@ _EXPORTS = {
     "conversion.result": ["Equating", "equate"],
     "errors": ["EquatingError", "EquatingWarning", "InputError", "SimstudyError"],
     "numerics.estimate": ["Estimate"],
-    "results.merge": ["merge"],
     "scorefiles.reading": ["read"],
     "simulation.replay": ["replay"],
     "simulation.scenario": ["Scenario"],
-    "study": ["run"],
+    "study": ["merge", "run"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted([*_HOMES, "figures"])

@@ -1,10 +1,12 @@
-"""Running a study from Python."""
+"""Running and merging studies from Python."""
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from simstudy.analysis.run import Run
+from simstudy.results.merge import merge as merge_folders
 from simstudy.simulation.runner import execute
 from simstudy.simulation.scenario import Scenario
 from simstudy.simulation.schedule import Shard
@@ -25,5 +27,13 @@ def run(
     """
     scenario = scenario if isinstance(scenario, Scenario) else Scenario(scenario)
     folder = Path(out or scenario.default_folder)
-    execute(scenario, folder, jobs, Shard.parse(shard), scheduler, progress)
+    for note in scenario.notes if progress else ():
+        print(note, file=sys.stderr)
+    execute(scenario, folder, jobs, Shard.parse(str(shard)), scheduler, progress)
     return Run(folder)
+
+
+def merge(runs: Iterable[str | Path], out: str | Path) -> Run:
+    """Copy into `out` whatever it lacks of each run, such as the shards of one study."""
+    merge_folders([runs] if isinstance(runs, str | Path) else list(runs), out)
+    return Run(out)

@@ -59,7 +59,7 @@ def _accumulate(
 ) -> tuple[dict[str, Performance], dict[str, Difference]]:
     stored, size = store.chunks("results", condition), len(store.scores(condition))
     truths = {method: _truth(store, condition, method, criterion) for method in stored}
-    half_step = store.conditions[condition].outline["scales"]["y"][2] / 2
+    half_step = store.conditions[condition].scales["y"][2] / 2
     performances = {method: Performance(truth) for method, truth in truths.items()}
     differences = {
         method: Difference(truth, truths[reference], half_step)

@@ -50,22 +50,25 @@ def methods_paragraph(run: Run) -> str:
     anchor = each(_anchor)
     methods = [f"{each(lambda c: _method(c, name))} (labelled {name})" for name in run.methods]  # noqa: B023
     slopes, difficulties, guessing = (each(partial(_parameter, letter=p)) for p in "abc")
+    first, second = (each(partial(_abilities, group=group)) for group in "pq")
+    replications = each(lambda c: f"{max(c.replications.values()):,}")
     left_out = "every method's" if run.complete_cases else "that method's"
     sentences = [
-        f"The study had {grid}, with {each(lambda c: f'{c.replications:,}')} replications"
-        + " in each" * bool(levels),
+        f"The study had {grid}, with {replications} replications" + " in each" * bool(levels),
         f"It used {each(lambda c: _DESIGNS[c.settings['design']])} design with "
-        f"{each(lambda c: ' and '.join(dict.fromkeys(f'{n:,}' for n in c.outline['sizes'])))} "
+        f"{each(lambda c: ' and '.join(dict.fromkeys(f'{n:,}' for n in _sizes(c))))} "
         "examinees per group",
         f"Scores ran {each(lambda c: _range(c, 'x'))} on form X and "
         f"{each(lambda c: _range(c, 'y'))} on form Y{anchor and f', with {anchor}'}",
-        each(lambda c: _POPULATIONS[c.outline["population"]].format(_model(c))),
+        each(lambda c: _POPULATIONS[c.settings["population"]].format(each(_model))),
         slopes
         and f"Item parameters were fixed across replications, with slopes {slopes}, "
         f"difficulties {difficulties}"
         + f", and guessing {guessing}" * (guessing != "0"),
         *_adjustments(each),
-        each(_abilities) and f"Abilities were {each(_abilities)}",
+        first
+        and f"Abilities were {first}"
+        + f" in the first group and {second} in the second" * (second not in ("", first)),
         f"Every method was applied to the same samples: {'; '.join(methods)}",
         f"Bias, RMSE and the coverage of 95% intervals refer to {CRITERIA[run.criterion]}",
         f"A replication in which a method failed was left out of {left_out} measures, and was not "
@@ -85,20 +88,28 @@ def _either(texts: Iterable[str]) -> str:
     return _listed(distinct, "or")
 
 
+def _sizes(condition: ConditionRecord) -> list[int]:
+    return [n for group in "pq" if (n := condition.settings[group]["n"])]
+
+
+def _tests(condition: ConditionRecord) -> dict[str, dict[str, Any]]:
+    return {name: condition.settings[name] for name in _TESTS if condition.settings[name]["items"]}
+
+
 def _range(condition: ConditionRecord, variable: str) -> str:
-    low, high, _ = condition.outline["scales"][variable]
+    low, high, _ = condition.scales[variable]
     return f"from {low:g} to {high:g}"
 
 
 def _anchor(condition: ConditionRecord) -> str:
-    if "anchor" not in condition.outline["scales"]:
+    if "anchor" not in condition.scales:
         return ""
     kind = "internal" if condition.settings["anchor"]["internal"] else "external"
     return f"an {kind} anchor scored {_range(condition, 'anchor')}"
 
 
 def _model(condition: ConditionRecord) -> str:
-    tests, scaling = condition.outline["items"].values(), condition.settings["items"]["D"]
+    tests, scaling = _tests(condition).values(), condition.settings["items"]["D"]
     model = "2PL" if any(not isinstance(test["a"], float) for test in tests) else "Rasch"
     return f"the {'3PL' if any(test['c'] for test in tests) else model} model (D = {scaling:g})"
 
@@ -106,13 +117,13 @@ def _model(condition: ConditionRecord) -> str:
 def _parameter(condition: ConditionRecord, letter: str) -> str:
     def text(source: Any) -> str:
         if isinstance(source, dict):
-            ((family, (first, second)),) = source.items()
+            family, (first, second) = next(item for item in source.items() if item[1])
             return f"{family}({first:g}, {second:g})"
-        return "as listed" if source == "listed" else f"{source:g}"
+        return "as listed" if isinstance(source, list) else f"{source:g}"
 
-    if condition.outline["population"] in ("table", "beta-binomial"):
+    if condition.settings["population"] in ("table", "beta-binomial"):
         return ""
-    by_test = {name: text(test[letter]) for name, test in condition.outline["items"].items()}
+    by_test = {name: text(test[letter]) for name, test in _tests(condition).items()}
     if len(set(by_test.values())) == 1:
         return by_test["x"]
     return _listed([f"{source} for {_TESTS[name]}" for name, source in by_test.items()], "and")
@@ -121,30 +132,24 @@ def _parameter(condition: ConditionRecord, letter: str) -> str:
 def _adjustments(each: Callable[[Callable[[ConditionRecord], Any]], str]) -> list[str]:
     found = []
     for (test, name), (key, usual, verb) in product(_TESTS.items(), _ADJUSTMENTS):
-        values = each(lambda c: test in c.outline["items"] and f"{c.settings[test][key]:g}")  # noqa: B023
+        values = each(lambda c: test in _tests(c) and f"{c.settings[test][key]:g}")  # noqa: B023
         if values not in ("", usual):
             found.append(f"the difficulties of {name} were {verb} {values}")
     return found
 
 
-def _abilities(condition: ConditionRecord) -> str:
-    settings, kind = condition.settings, condition.outline["population"]
-    if kind == "table":
+def _abilities(condition: ConditionRecord, group: str) -> str:
+    own = condition.settings[group]
+    if own["beta"]:
+        return "Beta({:g}, {:g}) as proportions correct".format(*own["beta"])
+    if own["mean"] is None:
         return ""
-
-    def ability(group: str) -> str:
-        own = settings["ability"] | {k: v for k, v in settings[group].items() if v is not None}
-        if kind == "beta-binomial":
-            return "Beta({:g}, {:g}) as proportions correct".format(*own["beta"])
-        place = f"{own['mean'] or 0:g}, {own['sd'] or 1:g}"
-        if own["mixture"]:
-            return f"a mixture of normals (location and scale {place})"
-        if own["skewness"]:
-            return f"skewed (mean, SD and skewness {place}, {own['skewness']:g})"
-        return f"N({place}\N{SUPERSCRIPT TWO})".replace(" 1\N{SUPERSCRIPT TWO}", " 1")
-
-    first, second = ability("p"), ability("p" if settings["design"] == "sg" else "q")
-    return first if first == second else f"{first} in the first group and {second} in the second"
+    place = f"{own['mean']:g}, {own['sd']:g}"
+    if own["mixture"]:
+        return f"a mixture of normals (location and scale {place})"
+    if own["skewness"]:
+        return f"skewed (mean, SD and skewness {place}, {own['skewness']:g})"
+    return f"N({place}\N{SUPERSCRIPT TWO})" if own["sd"] != 1 else f"N({place})"
 
 
 def _method(condition: ConditionRecord, name: str) -> str:
@@ -156,6 +161,9 @@ def _method(condition: ConditionRecord, name: str) -> str:
     text = _METHODS.get(kind, f"{kind} equating")
     if condition.settings["design"] == "neat" and kind not in ("tucker", "levine", "identity"):
         text = f"{'post-stratified' if spec['link'] == 'poststratified' else 'chained'} {text}"
+    blends = spec["link"] == "poststratified" or kind in ("tucker", "levine")
+    if blends or condition.settings["design"] == "cb":
+        text += f" (weight {spec['weight']:g})"
     if kind == "cef":
         text += f" of degree {_degrees(spec)}"
     if kind == "kernel":

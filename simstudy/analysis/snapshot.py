@@ -25,7 +25,7 @@ class Snapshot:
             self.files[piece[:3]].append((piece, file))
 
     def scores(self, condition: int) -> Floats:
-        low, high, step = self.conditions[condition].outline["scales"]["x"]
+        low, high, step = self.conditions[condition].scales["x"]
         return np.linspace(low, high, round((high - low) / step) + 1).round(12)
 
     def chunks(self, data_set: str, condition: int) -> dict[str, Chunks]:

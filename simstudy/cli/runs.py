@@ -90,6 +90,8 @@ def replay(
     print(f"Replication {replication}, {describe(again.levels)}")
     for name, label in again.statuses.items():
         print(f"{name}: {label}\n{again.tracebacks.get(name, '')}".rstrip())
+    for name in again.unavailable:
+        say(f"{name} cannot be replayed: its code is not in the folder, and cannot be imported.")
     for name in ("results", "quantities", "item_estimates"):
         if len(tables[name]):
             print(f"\n{tables[name].to_string(index=False, na_rep='')}")

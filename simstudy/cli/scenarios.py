@@ -52,6 +52,7 @@ def plan(scenario: ScenarioArgument, replications: ReplicationsOption = None) ->
 
     from simstudy.display.typeset import Column, Table
     from simstudy.results.manifest import level_text
+    from simstudy.simulation.method_specs import method_record
     from simstudy.simulation.pilot import forecast
     from simstudy.simulation.scenario import Scenario
 
@@ -64,7 +65,13 @@ def plan(scenario: ScenarioArgument, replications: ReplicationsOption = None) ->
     total = sum(one.replications for one in study.conditions)
     title = f"{study.name}: {len(study.conditions):,} conditions, {total:,} replications in all"
     print(Table(title, columns, f"and {hidden:,} more" * (hidden > 0)).text())
-    print(f"Methods: {', '.join(study.methods)}", flush=True)
+    kinds = {
+        (name, method_record(method)["method"]): None
+        for one in study.conditions
+        for name, method in one.methods.items()
+    }
+    listed = (name if name == kind else f"{name} ({kind})" for name, kind in kinds)
+    print(f"Methods: {', '.join(listed)}", flush=True)
     seconds, size, piloted, failures = forecast(study)
     print(
         f"Time: about {duration(seconds)} of CPU, or {duration(seconds / cpu_count())} on this "

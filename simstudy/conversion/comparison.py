@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 def compare(data: Design, methods: Mapping[str, Method]) -> "Comparison":
     """Equate by each method. Differences are taken from the first."""
-    if not methods:
-        raise InputError("Give at least one method, as in {'kernel': Kernel()}.")
+    if not (methods and isinstance(methods, Mapping)):
+        raise InputError("Give a dict of methods, as in {'kernel': Kernel()}.")
     results = {}
     for name, method in methods.items():
         try:

@@ -34,7 +34,10 @@ def equate(
 
     For Y to X, pass `data.reversed()`.
     """
-    method, scale = method or Kernel(), data.source_scale
+    method = method or Kernel()
+    if not (isinstance(data, Design) and isinstance(method, Method)):
+        raise InputError("Give a design and a method, as in equate(read('eg', x, y), Kernel()).")
+    scale = data.source_scale
     if problems := dict.fromkeys(method.problems(data)):
         raise InputError(f"The method does not suit these data: {'; '.join(problems)}.")
     points = scale.points if scores is None else np.asarray(scores, dtype=float).ravel()
@@ -174,6 +177,12 @@ class Equating:
         if data.name == "neat":
             ranges += " (internal)" if data["p"].internal else " (external)"
         if isinstance(self.method, Recipe):
+            if data.name == "neat":
+                settings["link"] = (
+                    "chained" if len(self.method.legs(data)) == 2 else "poststratified"
+                )
+            if data.name != "cb" and settings.get("link") != "poststratified":
+                settings.pop("weight", None)
             smoothing = self.method.presmooth
             settings["presmooth"] = smoothing.model_dump(exclude_defaults=True) | {
                 "model": smoothing.model

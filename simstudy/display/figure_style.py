@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
+from simstudy.errors import InputError
 from simstudy.files import write_atomically
 
 Width: TypeAlias = Literal["single", "double"] | float
@@ -105,6 +106,8 @@ class JournalFigure(Figure):
 
 
 def inches(width: Width) -> float:
+    if width not in _INCHES and not (isinstance(width, int | float) and 1 <= width <= 50):
+        raise InputError(f'The width is "single", "double" or 1 to 50 inches, not {width!r}.')
     return _INCHES[width] if isinstance(width, str) else width
 
 

@@ -25,10 +25,13 @@ class Design(ABC):
             raise InputError(
                 f"The {self.name} design needs a sample for each of {list(self.layout)}."
             )
-        if isinstance(samples[0], Sample) and any(
-            samples[0] is s for s in samples[1:]
-        ):  # groups are independent
-            samples = samples[0], replace(samples[0])
+        if strangers := [one for one in samples if not isinstance(one, Sample)]:
+            raise InputError(
+                f"A {type(strangers[0]).__name__} is not a sample. Use read, or make one with "
+                "from_scores, from_counts or from_responses."
+            )
+        if samples[1:] and samples[0].identity == samples[1].identity:  # groups are independent
+            samples = samples[0], replace(samples[1], identity=(samples[1].identity, "again"))
         self.groups = {
             name: Group(name, sample, variables)
             for (name, variables), sample in zip(self.layout.items(), samples, strict=True)
@@ -41,11 +44,6 @@ class Design(ABC):
         self.shared = Shared()  # the results of the methods that have been applied
 
     def _admit(self, group: Group) -> None:
-        if not isinstance(group.sample, Sample):
-            raise InputError(
-                f"Group {group.name} is a {type(group.sample).__name__}, not a sample. "
-                "Make one with from_scores, from_counts or from_responses."
-            )
         if len(group.sample.scales) != len(group.variables):
             raise InputError(
                 f"Group {group.name} of the {self.name} design needs scores on "

@@ -1,13 +1,15 @@
 """One real data set as a sample. Data are checked here, once; the rest of the code trusts them."""
 
 import warnings
+import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.equating.sample import Sample
+from simstudy.equating.sample import Sample, can_coincide
 from simstudy.equating.scale import ON_STEP, Scale
 from simstudy.errors import BadValueError, EquatingWarning, InputError
 from simstudy.irt.responses import Responses
@@ -68,11 +70,11 @@ def from_scores(
     if real:
         points = np.stack(columns, axis=1)
         points = points if weights is None else np.repeat(points, weights.astype(int), axis=0)
-        return Sample(scales, size, real_scores=points[None], internal=internal)
+        return _identified(Sample(scales, size, real_scores=points[None], internal=internal))
     shape = tuple(scale.size for scale in scales)
     cells = np.ravel_multi_index([step.astype(np.intp) for step in steps], shape)
     table = np.bincount(cells, weights, minlength=int(np.prod(shape))).astype(float)
-    return Sample(scales, size, table.reshape(1, *shape), internal=internal)
+    return _identified(Sample(scales, size, table.reshape(1, *shape), internal=internal))
 
 
 def from_responses(
@@ -104,7 +106,7 @@ def from_responses(
     packed = Responses.from_matrices(correct[None], tuple(names))
     for remark in _item_remarks(packed, correct):
         warnings.warn(remark, EquatingWarning, stacklevel=2)
-    return Sample.of_responses(packed, item_sets, internal)
+    return _identified(Sample.of_responses(packed, item_sets, internal))
 
 
 def _item_sets(
@@ -193,12 +195,19 @@ def _check_internal(
 ) -> None:
     if len(scales) != 2 or scales[1].size >= scales[0].size:
         raise InputError("An internal anchor is a second score with fewer steps than the total.")
-    rest, most = steps[0] - steps[1], scales[0].size - scales[1].size
-    if (impossible := (rest < -ON_STEP) | (rest > most + ON_STEP)).any():
-        first = impossible.argmax()
-        fault = "above" if rest[first] < 0 else "too far below"
+    if not (possible := can_coincide(scales, *steps)).all():
+        first = possible.argmin()
+        total, anchor = scores[0][first], scores[1][first]
         remedy = (
-            f"is {fault} the total {scores[0][first]:g} for an internal anchor, given the ranges "
-            f"{scales[0]} and {scales[1]}. Correct it or the ranges, or make the anchor external"
+            f"{'is above' if anchor > total else 'cannot be part of'} the total {total:g}, if all "
+            f"the possible scores are {scales[0]} and, on the internal anchor, {scales[1]}. "
+            "Correct it, give those ranges in full, or make the anchor external"
         )
-        raise BadValueError("score", int(rows[first]), 1, scores[1][first], remedy, "the anchor")
+        raise BadValueError("score", int(rows[first]), 1, anchor, remedy, "the anchor")
+
+
+def _identified(sample: Sample) -> Sample:
+    """The same data, read twice, must not pass for two independent samples."""
+    numbers = sample.table if sample.real_scores is None else sample.real_scores
+    checksum = zlib.crc32(np.ascontiguousarray(numbers).data)
+    return replace(sample, identity=(sample.scales, checksum, sample.size))

@@ -1,12 +1,13 @@
 """One independent group of examinees."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from simstudy.equating.scale import Scale
+from simstudy.equating.scale import ON_STEP, Scale
 from simstudy.errors import InputError
 from simstudy.irt.items import Items
 from simstudy.irt.responses import Responses
@@ -31,6 +32,7 @@ class Sample:
     responses: Responses | None = None
     item_sets: tuple[Ints, ...] = ()  # the items that make up each score
     true_items: Items | None = None  # if `counts` are those that items imply for normal abilities
+    identity: Hashable = field(default_factory=object, repr=False)  # equal only for the same data
     shared: Shared = field(default_factory=Shared, init=False, repr=False)  # its fits
 
     @classmethod
@@ -74,13 +76,14 @@ class Sample:
         """(J, K): false where an internal anchor rules the pair of scores out."""
         if not self.internal:
             return np.ones(self.table.shape[1:], dtype=bool)
-        total, anchor = (scale.size for scale in self.scales)
-        rest = np.subtract.outer(np.arange(total), np.arange(anchor))
-        return (rest >= 0) & (rest <= total - anchor)
+        total, anchor = (np.arange(scale.size, dtype=float) for scale in self.scales)
+        return can_coincide(self.scales, total[:, None], anchor)
 
     def take(self, rows: slice) -> "Sample":
-        """Some of the replications."""
-        counts, scores = (None if x is None else x[rows] for x in (self.counts, self.real_scores))
+        """A copy of some of the replications."""
+        counts, scores = (
+            None if x is None else x[rows].copy() for x in (self.counts, self.real_scores)
+        )
         responses = self.responses and replace(self.responses, packed=self.responses.packed[rows])
         return replace(self, counts=counts, real_scores=scores, responses=responses)
 
@@ -119,6 +122,13 @@ class Sample:
             return np.stack([np.count_nonzero(t, axis=tuple(range(1, t.ndim))) for t in tables], 1)
         counts = _distinct(self.real_scores[:, : 10 * _PLENTY])
         return counts if counts.min() >= _PLENTY else _distinct(self.real_scores)
+
+
+def can_coincide(scales: tuple[Scale, ...], total: Floats, anchor: Floats) -> Bools:
+    """Whether a total and its internal anchor, in steps, leave the other items a possible score."""
+    worth = scales[0].steps_in(scales[1])
+    rest, most = total - worth * anchor, scales[0].size - 1 - worth * (scales[1].size - 1)
+    return (rest >= -ON_STEP) & (rest <= most + ON_STEP)
 
 
 def _distinct(scores: Floats) -> Ints:

@@ -82,7 +82,7 @@ class Estimate:
                 variance += np.vecdot(loading, loading)
                 continue
             for other, theirs in total.items():
-                if other.factor and other.sample is source.sample:
+                if other.factor and other.sample == source.sample:
                     variance += np.vecdot(loading @ source.factor.covariance(other.factor), theirs)
         return np.sqrt(np.maximum(variance, 0))
 

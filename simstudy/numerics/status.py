@@ -54,7 +54,7 @@ _EXPLANATIONS = {
     "or narrow the score range",
     Status.EMPTY_ANCHOR_SCORE: "an anchor score occurs in only one group, so post-stratification "
     "is undefined; presmooth or use the chained link",
-    Status.UNDEFINED: "the method's formula has no value for these data, as when a variance is 0",
+    Status.UNDEFINED: "the method has no value at some score, as when a variance is 0",
     Status.ERROR: "the method raised an exception",
 }
 

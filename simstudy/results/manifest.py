@@ -1,7 +1,8 @@
 """What a run folder is a run of."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -15,10 +16,11 @@ Level: TypeAlias = bool | int | float | str
 @dataclass(frozen=True)
 class ConditionRecord:
     levels: dict[str, Level]
-    replications: int
-    settings: dict[str, Any]  # how the data are generated, with every default filled in
+    replications: dict[str, int]  # wanted of each method
+    settings: dict[str, Any]  # how the data are generated, resolved
+    written: dict[str, Any]  # the same, as the scenario put it
+    scales: dict[str, list[float]]  # each score's low, high and step
     methods: dict[str, dict[str, Any]]
-    outline: dict[str, Any]  # what the settings come to: population, items, sizes and scales
 
     @property
     def key(self) -> tuple[tuple[str, Level], ...]:
@@ -34,7 +36,7 @@ class Manifest:
     factors: dict[str, str]  # each one's type: "bool", "int", "float" or "str"
     methods: list[str]
     conditions: list[ConditionRecord]
-    sources: dict[str, str] = field(default_factory=dict)  # of users' modules
+    sources: dict[str, dict[str, str]] = field(default_factory=dict)  # users' modules, by digest
     environments: list[dict[str, str]] = field(default_factory=list)  # library versions
 
     def to_json(self) -> str:
@@ -60,7 +62,7 @@ class Manifest:
     @property
     def planned(self) -> int:
         """The number of replications, counting each once for each method."""
-        return sum(one.replications * len(one.methods) for one in self.conditions)
+        return sum(sum(one.replications.values()) for one in self.conditions)
 
     def places(self, other: "Manifest") -> list[int]:
         """Where each of the other's conditions is in this manifest."""
@@ -68,7 +70,7 @@ class Manifest:
         return [place[condition.key] for condition in other.conditions]
 
     def select(self, where: Mapping[str, Any]) -> list[int]:
-        """The conditions that have the given levels, which may be written as text."""
+        """The conditions that have the given levels, which may be text or lists of levels."""
         if unknown := sorted(where.keys() - self.factors.keys()):
             raise InputError(
                 f'"{unknown[0]}" is not a factor of this run, which has {list(self.factors)}.'
@@ -98,7 +100,7 @@ class Manifest:
         conditions = {condition.key: condition for condition in self.conditions}
         for added in new.conditions:
             kept = conditions.get(added.key, added)
-            most = max(kept.replications, added.replications)
+            most = dict(Counter(kept.replications) | Counter(added.replications))
             conditions[added.key] = replace(
                 kept, replications=most, methods=kept.methods | added.methods
             )
@@ -107,51 +109,15 @@ class Manifest:
             factors=self.factors,
             methods=list(dict.fromkeys(self.methods + new.methods)),
             conditions=list(conditions.values()),
-            sources=self.sources | new.sources,
+            sources=new.sources | self.sources,
             environments=self.environments
             + [one for one in new.environments if one not in self.environments],
         )
 
-    def conflicts(self, new: "Manifest") -> list[str]:
-        """The changes that would make stored rows mean something else."""
-        if self.factors != new.factors:
-            old_ones, new_ones = (
-                ", ".join(f"{name} ({kind})" for name, kind in one.factors.items()) or "none"
-                for one in (self, new)
-            )
-            return [f"the grid factors were {old_ones} and are now {new_ones}"]
-        stored = {condition.key: condition for condition in self.conditions}
-        found: list[str] = []
-        for condition in new.conditions:
-            before = stored.get(condition.key, self.conditions[0])
-            common = [name for name in condition.methods if name in before.methods]
-            old, now = (
-                one.settings | {f"methods.{name}": one.methods[name] for name in common}
-                for one in (before, condition)
-            )
-            for section in now:
-                varies = any(f"{factor}.".startswith(f"{section}.") for factor in self.factors)
-                if condition.key in stored or not varies:
-                    found += _differences(section, old.get(section), now[section])
-        return list(dict.fromkeys(found))
-
-
-def _differences(key: str, old: Any, new: Any) -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
-        for name in new:
-            yield from _differences(f"{key}.{name}", old[name], new[name])
-    elif old != new:
-        before, after = json.dumps(old), json.dumps(new)
-        if key.endswith(".code_digest"):
-            yield f"the code of {key.removesuffix('.code_digest')} has changed"
-        elif len(before + after) > 160:
-            yield f"{key} has changed"
-        else:
-            yield f"{key} was {before} and is now {after}"
-
 
 def _is_level(level: Level, given: Any) -> bool:
-    return given in (level, level_text(level), str(level))
+    wanted = given if isinstance(given, list | tuple) else [given]
+    return any(one in (level, level_text(level), str(level)) for one in wanted)
 
 
 def describe(levels: dict[str, Level]) -> str:

@@ -5,27 +5,27 @@ from pathlib import Path
 
 from simstudy.errors import InputError
 from simstudy.results import tables
+from simstudy.results.conflicts import conflicts
 from simstudy.results.store import Piece, RunFolder, covered, gaps
 
 
-def merge(runs: Sequence[str | Path], out: str | Path) -> RunFolder:
+def merge(runs: Sequence[str | Path], out: str | Path) -> None:
     """Copy into `out` whatever it lacks of each run. The runs themselves are left as they are."""
     folders = [RunFolder(run) for run in runs]
     if not folders:
         raise InputError("Give at least one run to merge.")
     manifest = folders[0].manifest
     for folder in folders[1:]:
-        if conflicts := manifest.conflicts(folder.manifest):
+        if changes := conflicts(manifest, folder.manifest):
             raise InputError(
                 f"{folder.path} is not a run of the same design as {folders[0].path}: "
-                f"{'; '.join(conflicts[:20])}. Merge only runs of one scenario."
+                f"{'; '.join(changes[:20])}. Merge only runs of one scenario."
             )
         manifest = manifest.extended(folder.manifest)
     with RunFolder.claim(Path(out), manifest) as merged:
         merged.repair()
         for folder in folders:
             _copy_missing(folder, merged)
-    return merged
 
 
 def _copy_missing(source: RunFolder, target: RunFolder) -> None:

@@ -44,5 +44,7 @@ def tallies(folder: RunFolder) -> list[Tally]:
                 errors.update({text: len(where) for text, where in notes["errors"].items()})
             done = sum(len(piece.replications) for piece, _ in chunks[index, method])
             listed = {status: numbers for status, numbers in statuses.items() if numbers}
-            found.append(Tally(index, method, condition.replications, done, listed, +errors))
+            found.append(
+                Tally(index, method, condition.replications[method], done, listed, +errors)
+            )
     return found

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from simstudy.errors import InputError, SimstudyError
 from simstudy.files import TEMPORARY, cannot_write, write_atomically
 from simstudy.results import tables
+from simstudy.results.conflicts import conflicts
 from simstudy.results.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -184,8 +185,8 @@ def _combined(path: Path, manifest: Manifest) -> Manifest:
             raise InputError(f"{path} exists and is not a run. Give --out a new or empty folder.")
         return manifest
     stored = RunFolder(path).manifest
-    if conflicts := stored.conflicts(manifest):
-        listed = "".join(f"\n  {conflict}" for conflict in conflicts[:20])
+    if changes := conflicts(stored, manifest):
+        listed = "".join(f"\n  {conflict}" for conflict in changes[:20])
         raise InputError(
             f"{path} holds a run of a different design:{listed}\n"
             "Use another --out, undo the change, or give a changed method a new name."

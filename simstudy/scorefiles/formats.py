@@ -52,13 +52,17 @@ def read_sheet(source: Any, label: str, known: Collection[str], sheet: str | Non
 
 
 def _from_memory(data: Any, source: str) -> Sheet:
-    if not isinstance(data, pd.DataFrame | pd.Series) and np.ndim(data) not in (1, 2):
+    try:
+        is_table = isinstance(data, pd.DataFrame | pd.Series) or np.ndim(data) in (1, 2)
+    except ValueError:  # ragged
+        is_table = False
+    if not is_table:
         raise InputError(f"{source} should be a path, a DataFrame, a Series, a vector or a matrix.")
     frame = pd.DataFrame(data)
     indexed = [name for name in frame.index.names if name is not None and name not in frame]
-    if indexed:  # as from value_counts
+    if indexed and not (isinstance(data, pd.Series) and data.name != "count"):
         frame = frame.reset_index(indexed)
-    elif list(frame) == ["count"]:
+    elif list(frame) == ["count"]:  # from value_counts
         frame = frame.rename_axis("score").reset_index()
     unnamed = isinstance(frame.columns, pd.RangeIndex)
     names = ["" if unnamed else str(name).strip() for name in frame.columns]
@@ -90,8 +94,6 @@ def _from_text(text: str, source: str, known: Collection[str]) -> Sheet:
     try:
         rows = [_split(line, separator) for line in lines]
         names, first = find_header(rows, known, source)
-        if separator == "," and first and len(rows[first - 1]) == 1:  # one column of decimals
-            separator, names = None, [rows[first - 1][0].strip()]
         cells = pd.read_csv(
             io.BytesIO(text[sum(map(len, lines[:first])) :].encode()),
             sep=separator or r"\s+",
@@ -124,7 +126,9 @@ def _separator(lines: list[str]) -> str | None:
             votes[sniffer.sniff(re.sub(r""""[^"]*"|['"]""", "0", line), _SEPARATORS).delimiter] += 1
         except csv.Error:
             votes[None] += 1
-    return max(votes, key=votes.__getitem__, default=None)
+    separator, head = max(votes, key=votes.__getitem__, default=None), "".join(lines)
+    only_in_numbers = re.search("[A-Za-z]", head) and not re.search(r"\D,|,\D", head)
+    return None if separator == "," and only_in_numbers else separator  # they are decimal commas
 
 
 def _split(line: str, separator: str | None) -> list[str]:

@@ -29,14 +29,12 @@ def find_header(rows: list[list[str]], known: Collection[str], source: str) -> H
 
     worded = [i for i in range(first) if words[i].any() and not numeric[i].any()]
     familiar = [i for i in worded if any(plain(cell) in known for cell in rows[i])]
-    counting = numbers[first][numeric[first]]
-    binary = (
-        np.isin(numbers[first + 1 :][numeric[first + 1 :]], (0, 1)).mean()
-        if len(rows) > first + 1
-        else 0
-    )
-    if len(counting) >= 4 and np.all(np.diff(counting) == 1) and binary > 0.5:  # items 1, 2, 3, ...
-        worded = familiar = [first]
+    below = numbers[first + 1 :][numeric[first + 1 :]]
+    if np.isin(below, (0, 1)).sum() > len(below) / 2:  # responses, perhaps to items 1, 2, 3, ...
+        for i in range(first + 1):
+            counting = numbers[i][numeric[i]]
+            if len(counting) >= 4 and np.all(np.diff(counting) == 1):
+                worded = familiar = [i]
     if not worded:
         return Header([""] * width, 0)
     place = (familiar or worded)[-1]

@@ -38,3 +38,11 @@ class Layout(Options):
     def range_of(self, variable: str) -> tuple[float, ...] | None:
         given: tuple[float, ...] | None = getattr(self, f"range_{variable}")
         return given
+
+    def of_group(self, place: int) -> "Layout":
+        """A sheet or column given as "A,B" is A for the first group and B for the second."""
+        keys = ("sheet", "score_column", "anchor_column", "count_column")
+        parts = {key: (getattr(self, key) or "").split(",") for key in keys}
+        return self.model_copy(
+            update={k: v[place].strip() for k, v in parts.items() if len(v) == 2}
+        )

@@ -4,10 +4,58 @@ import numpy as np
 import pandas as pd
 
 from simstudy.equating.scale import ON_STEP, Scale
+from simstudy.errors import InputError
 from simstudy.numerics.arrays import Floats
+from simstudy.scorefiles.layout import Layout
+from simstudy.scorefiles.score_columns import ScoreColumns
 
 
-def distinct(columns: list[Floats], real: bool) -> Floats:
+def settled_scale(
+    variable: str,
+    holders: list[ScoreColumns],
+    layout: Layout,
+    real: bool,
+    anchor: Scale | None,
+    internal: bool,
+) -> tuple[Scale, list[str]]:
+    """The variable's scale, with a note on whatever was inferred."""
+    given, option = layout.range_of(variable), f"--range-{variable}"
+    if given and (len(given) == 3 or real):
+        return Scale(*given), []
+    values = _distinct([one.scores[variable] for one in holders], real)
+    step = 1.0 if real else _evident_step(values)
+    if given:
+        note = f"The step of {variable}, {step:g}, is inferred from the data."
+        return Scale(given[0], given[1], step), [note] * (step != 1)
+    first = holders[0]
+    if len(values) < 2:
+        raise first.sheet.fault(
+            0, first.columns[variable], "the scores do not vary. Is it the right column?"
+        )
+    if (odd := _stray(values, step, real or first.counts is not None)) is not None:
+        one = next(one for one in holders if odd in one.scores[variable])
+        row = int(np.argmax(one.scores[variable] == odd))
+        complaint = (
+            f"the score {odd:g} is far from the rest. Correct it, or confirm it with {option}."
+        )
+        raise one.sheet.fault(row, one.columns[variable], complaint)
+    if internal:  # impossible cells are counted from the ends, so allow for unobserved ones
+        ends = [0.0]
+        if anchor:
+            rest = first.scores[variable] - first.scores["anchor"]
+            ends.append(max(np.nanmax(rest), step) + anchor.high)
+            ends += [np.nanmin(rest) + anchor.low] * bool(min(values[0], anchor.low) < 0)
+        values = np.union1d(values, ends)
+    try:
+        scale = _observed_scale(values, step)
+    except InputError as error:
+        raise InputError(f"{first.sheet.source}: {error} Give it as {option} LO:HI:STEP.") from None
+    return scale, [
+        f"The range of {variable}, {scale}, is inferred from the data; {option} sets it."
+    ]
+
+
+def _distinct(columns: list[Floats], real: bool) -> Floats:
     """In order. Real scores may all differ, so of those a sample and the extremes will do."""
     if real:
         columns = [
@@ -17,7 +65,7 @@ def distinct(columns: list[Floats], real: bool) -> Floats:
     return values[np.isfinite(values)]
 
 
-def evident_step(values: Floats) -> float:
+def _evident_step(values: Floats) -> float:
     """The commonest gap between the distinct values, if it could hardly be chance; otherwise 1.
 
     A stray value does not change the answer, so that it can be refused as off the steps.
@@ -32,7 +80,7 @@ def evident_step(values: Floats) -> float:
     return step if regular and enough else 1.0
 
 
-def observed_scale(values: Floats, step: float) -> Scale:
+def _observed_scale(values: Floats, step: float) -> Scale:
     """The shortest range that holds the values, on the steps that most of them share."""
     offsets, times = np.unique((values / step).round(6) % 1, return_counts=True)
     origin = offsets[times.argmax()] if times.max() > len(values) / 2 else 0.0
@@ -41,14 +89,17 @@ def observed_scale(values: Floats, step: float) -> Scale:
     return Scale(round(low * step, 9) + 0.0, round(max(high, low + 1) * step, 9), step)
 
 
-def stray(values: Floats, step: float) -> float | None:
-    """An end value so far from the others that it may be a code, such as 99 or -9."""
-    if len(values) < 5:
-        return None
-    if values[-1] - values[-2] > max(10 * step, (values[-2] - values[0]) / 2):
-        return float(values[-1])
-    below = values[1] - values[0]
-    far = values[0] != 0 and below > max(10 * step, values[-1] - values[1])
-    if far or (values[0] < 0 <= values[1] and below > step):
-        return float(values[0])
+def _stray(values: Floats, step: float, listed: bool) -> float | None:
+    """One of the few end values, if they stand apart as codes such as 99 or -9 do.
+
+    A frequency table that `listed` -1 next to 0 is taken at its word.
+    """
+    for few in range(1, min(4, len(values) - 3)):
+        above, below = values[-few] - values[-few - 1], values[few] - values[few - 1]
+        if above > max(10 * step, (values[-few - 1] - values[0]) / 2):
+            return float(values[-few])
+        far = values[0] != 0 and below > max(10 * step, values[-1] - values[few])
+        negative = few < 3 and values[few - 1] < 0 <= values[few] and not values[0] % 1
+        if far or (negative and (below > step or not listed)):
+            return float(values[0])
     return None

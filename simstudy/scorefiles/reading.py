@@ -1,6 +1,7 @@
 """A design's data from one file, table or array for each group."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,13 @@ import numpy as np
 from simstudy.equating.designs import DESIGNS, Design
 from simstudy.equating.scale import Scale
 from simstudy.errors import InputError
-from simstudy.faults import Faults, did_you_mean
-from simstudy.scorefiles import ranges
+from simstudy.faults import Faults
 from simstudy.scorefiles.formats import read_sheet
 from simstudy.scorefiles.layout import Layout
+from simstudy.scorefiles.ranges import settled_scale
 from simstudy.scorefiles.response_columns import ResponseColumns, response_columns
 from simstudy.scorefiles.score_columns import KNOWN_NAMES, ScoreColumns, score_columns
-from simstudy.scorefiles.sheet import Sheet, plain
+from simstudy.scorefiles.sheet import Sheet, parse, plain
 
 
 def read(
@@ -40,7 +41,10 @@ def read_design(
     needs_items: bool = False,
 ) -> Design:
     if name not in DESIGNS:
-        raise InputError(f'There is no design "{name}"{did_you_mean(name, DESIGNS)}')
+        raise InputError(
+            f'There is no design "{name}"; choose from {", ".join(DESIGNS)}. With "neat", the '
+            "method's link is chained or poststratified."
+        )
     design = DESIGNS[name]
     if len(sources) != len(design.layout):
         wanted = "one file" if len(design.layout) == 1 else "two files, one for each group,"
@@ -48,13 +52,21 @@ def read_design(
     if internal and name != "neat":
         raise InputError(f"The {name} design has no anchor, so none can be internal.")
     notes, groups = [], []
-    known = KNOWN_NAMES | {plain(value) for key, value in layout if value and "column" in key}
-    for (group, variables), source in zip(design.layout.items(), sources, strict=True):
-        sheet = read_sheet(source, f"The data of group {group}", known, layout.sheet)
+    named = (value.split(",") for key, value in layout if value and "column" in key)
+    known = KNOWN_NAMES | {plain(name) for names in named for name in names}
+    for place, (group, variables) in enumerate(design.layout.items()):
+        own = layout.of_group(place)
+        sheet = read_sheet(sources[place], f"The data of group {group}", known, own.sheet)
         empty = sheet.empty_rows()
-        groups.append(columns := _columns(sheet.without(empty), variables, layout, needs_items))
+        groups.append(_columns(_tidied(sheet.without(empty)), variables, own, real, needs_items))
         skipped = f"; {empty.sum():,} empty rows skipped" if empty.any() else ""
-        notes.append(f"{sheet.source}: {columns.describe()}{skipped}.")
+        notes.append(f"{sheet.source}: {groups[-1].describe()}{skipped}.")
+    if (
+        groups[1:]
+        and groups[0].sheet.source == groups[1].sheet.source
+        and layout == layout.of_group(0)
+    ):
+        notes.append("Both groups are read from all the rows of the same file.")
 
     samples, scales = {}, dict[str, Scale]()
     for place, (columns, variables) in enumerate(zip(groups, design.layout.values(), strict=True)):
@@ -69,7 +81,9 @@ def read_design(
     for variable in ("anchor", "x", "y"):  # an internal anchor's range bears on the forms'
         holders = [one for one in scored.values() if variable in one.scores]
         if holders and variable not in scales:
-            scales[variable], note = _scale(variable, holders, layout, real, internal, scales)
+            scales[variable], note = settled_scale(
+                variable, holders, layout, real, scales.get("anchor"), internal
+            )
             notes += note
     samples |= {place: one.sample(scales, internal, real) for place, one in scored.items()}
     data = design(*(samples[place] for place in range(len(groups))))
@@ -77,16 +91,30 @@ def read_design(
     return data
 
 
-def _columns(
-    sheet: Sheet, variables: tuple[str, ...], layout: Layout, needs_items: bool
-) -> ScoreColumns | ResponseColumns:
-    """Scores, unless there are none or items are asked for."""
+def _tidied(sheet: Sheet) -> Sheet:
+    """R and pandas turn row numbers into a column X or "Unnamed: 0", which is no score."""
     if not len(sheet):
         raise InputError(f"{sheet.source} has no rows of data.")
+    sheet.check_no_summaries()
+    if (
+        sheet.names[0] in ("X", "...1", "Unnamed: 0")
+        and len(sheet.names) > 1
+        and sheet.find("count") is None
+        and np.all(np.diff(parse(sheet.cells[0].head(50))[0]) == 1)
+    ):
+        return replace(sheet, names=["", *sheet.names[1:]])
+    return sheet
+
+
+def _columns(
+    sheet: Sheet, variables: tuple[str, ...], layout: Layout, real: bool, needs_items: bool
+) -> ScoreColumns | ResponseColumns:
+    """Scores, unless there are none or items are asked for."""
+
     found: ScoreColumns | ResponseColumns | None = None
     if needs_items or layout.items or layout.anchor_items or layout.y_items:
         found = response_columns(sheet, variables, layout)
-    found = found or score_columns(sheet, variables, layout)
+    found = found or score_columns(sheet, variables, layout, real)
     if (found := found or response_columns(sheet, variables, layout)) is not None:
         if (
             isinstance(found, ResponseColumns)
@@ -113,42 +141,3 @@ def _check_item_range(
             f"{columns.sheet.source} has {scale.high:g} items for {variable}, but its range is "
             f"{expected} {'as given' if given else 'in the other file'}. Check the item columns."
         )
-
-
-def _scale(
-    variable: str,
-    holders: list[ScoreColumns],
-    layout: Layout,
-    real: bool,
-    internal: bool,
-    settled: dict[str, Scale],
-) -> tuple[Scale, list[str]]:
-    """The variable's scale, with a note on whatever was inferred."""
-    given, option = layout.range_of(variable), f"--range-{variable}"
-    if given and (len(given) == 3 or real):
-        return Scale(*given), []
-    values = ranges.distinct([one.scores[variable] for one in holders], real)
-    step = 1.0 if real else ranges.evident_step(values)
-    if given:
-        note = f"The step of {variable}, {step:g}, is inferred from the data."
-        return Scale(given[0], given[1], step), [note] * (step != 1)
-    if not values.size:
-        raise holders[0].sheet.fault(0, holders[0].columns[variable], "there are no scores.")
-    if (odd := ranges.stray(values, step)) is not None:
-        one = next(one for one in holders if odd in one.scores[variable])
-        complaint = (
-            f"the score {odd:g} is far from the rest. Correct it, or confirm it with {option}."
-        )
-        raise one.sheet.fault(
-            int(np.argmax(one.scores[variable] == odd)), one.columns[variable], complaint
-        )
-    if internal:  # impossible cells are counted from the ends, so allow for unobserved ones
-        ends = [0.0]
-        if variable != "anchor":
-            rest = np.nanmax(holders[0].scores[variable] - holders[0].scores["anchor"])
-            ends += [max(rest, step) + settled["anchor"].high]
-        values = np.union1d(values, ends)
-    scale = ranges.observed_scale(values, step)
-    return scale, [
-        f"The range of {variable}, {scale}, is inferred from the data; {option} sets it."
-    ]

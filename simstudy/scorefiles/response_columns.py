@@ -15,7 +15,7 @@ from simstudy.numerics.arrays import any_in_row
 from simstudy.scorefiles.layout import Layout
 from simstudy.scorefiles.sheet import Sheet, parse, plain
 
-_USUAL_SECOND = {"anchor": "a[0-9]*,a[_.][0-9]*,anchor*", "y": "y*"}
+_USUAL_SECOND = {"anchor": re.compile(r"(?i)a[_.]?\d|anchor"), "y": re.compile("(?i)y")}
 _PREVIEW = 200  # rows
 MAX_ITEMS = 2000
 
@@ -60,7 +60,8 @@ class ResponseColumns:
     def describe(self) -> str:
         names = self.sheet.names
         others = [name for column, name in enumerate(names) if name and column not in self.items]
-        parts = [f"responses to {len(self.items)} items"]
+        ends = f" ({names[self.items[0]]} to {names[self.items[-1]]})" * any(names)
+        parts = [f"responses to {len(self.items)} items{ends}"]
         if self.second:
             first, last = names[self.second[0]], names[self.second[-1]]
             parts.append(f"{len(self.second)} of them in the second score ({first} to {last})")
@@ -71,41 +72,45 @@ def response_columns(
     sheet: Sheet, variables: tuple[str, ...], layout: Layout
 ) -> ResponseColumns | None:
     """None if the sheet does not hold item responses."""
-    items = _matching(sheet, layout.items, "--items") if layout.items else _apparent_items(sheet)
+    apparent = _apparent_items(sheet)
+    items = _matching(sheet, layout.items, "--items") if layout.items else apparent
     if len(items) < 2:
         return None
     second: list[int] = []
     if len(variables) == 2:
-        patterns = getattr(layout, f"{variables[1]}_items")
-        among = None if patterns else items
         option = f"--{variables[1]}-items"
-        second = _matching(sheet, patterns or _USUAL_SECOND[variables[1]], option, among)
-        if not layout.items:  # a pattern such as "a*" must not sweep in "age"
-            second = [column for column in second if column in items] or second
+        if patterns := getattr(layout, f"{variables[1]}_items"):
+            second = _matching(sheet, patterns, option)
+            second = [c for c in second if c in apparent] or second  # "a*" is not to mean "age"
+        else:
+            second = [c for c in apparent if _USUAL_SECOND[variables[1]].match(sheet.names[c])]
+            _check_alike(sheet, second, option)
+        if not second:
+            raise InputError(
+                f"{sheet.source} has no items that are plainly of {variables[1]}; its columns are "
+                f"{sheet.listed()}. Say which with {option}."
+            )
     items = sorted({*items, *second})
     if len(items) > MAX_ITEMS:
         raise InputError(f"{sheet.source} has {len(items):,} items; the limit is {MAX_ITEMS:,}.")
     if not layout.items:
-        _check_alike(sheet, [column for column in items if column not in second])
+        _check_alike(sheet, [column for column in items if column not in second], "--items")
     return ResponseColumns(sheet, items, second)
 
 
-def _matching(
-    sheet: Sheet, patterns: str, option: str, among: list[int] | None = None
-) -> list[int]:
-    wanted = [pattern.strip().lower() for pattern in patterns.split(",")]
-    columns = [
-        column
-        for column, name in enumerate(sheet.names)
-        if any(fnmatchcase(name.lower(), pattern) for pattern in wanted)
-        and (among is None or column in among)
-    ]
-    if not columns:
-        raise InputError(
-            f'{sheet.source} has no item matching "{patterns}"; its columns are {sheet.listed()}. '
-            f"Give {option} a pattern that matches."
-        )
-    return columns
+def _matching(sheet: Sheet, patterns: str, option: str) -> list[int]:
+    columns: set[int] = set()
+    for pattern in map(str.strip, patterns.split(",")):
+        matched = {
+            c for c, name in enumerate(sheet.names) if fnmatchcase(name.lower(), pattern.lower())
+        }
+        if not matched:
+            raise InputError(
+                f'{sheet.source} has no column matching "{pattern}"; it has {sheet.listed()}. '
+                f"Correct {option}."
+            )
+        columns |= matched
+    return sorted(columns)
 
 
 def _stem(name: str) -> str | None:
@@ -130,15 +135,19 @@ def _apparent_items(sheet: Sheet) -> list[int]:
     ]
 
 
-def _check_alike(sheet: Sheet, items: list[int]) -> None:
+def _check_alike(sheet: Sheet, items: list[int], option: str) -> None:
     """A 0/1 column named unlike the items may be something else, such as sex or a pass mark."""
     names = [sheet.names[column] for column in items]
-    odd = [name for name in names if _stem(name) is None]
+    families = [plain(name).rpartition("_")[0] or _stem(name) for name in names]
+    sizes = Counter(families)
+    odd = [
+        name for name, own in zip(names, families, strict=True) if own is None or sizes[own] == 1
+    ]
     if 0 < len(odd) < len(names) / 2:
-        usual = Counter(name[:1] for name in names).most_common(1)[0][0]
+        usual = next(family for family, _ in sizes.most_common() if family is not None)
         raise InputError(
             f'{sheet.source}: "{odd[0]}" holds zeros and ones but is not named like the items. '
-            f'Say which columns are items, as in --items "{usual}*".'
+            f'Say which columns are items, as in {option} "{usual}*".'
         )
     if any(names) and (twice := [name for name, times in Counter(names).items() if times > 1]):
         raise InputError(f'{sheet.source} has two columns named "{twice[0]}". Rename one.')

@@ -7,7 +7,7 @@ import pandas as pd
 
 from simstudy.equating.inputs import from_scores
 from simstudy.equating.sample import Sample
-from simstudy.equating.scale import Scale
+from simstudy.equating.scale import MAX_POINTS, Scale
 from simstudy.errors import BadValueError, InputError
 from simstudy.numerics.arrays import Floats
 from simstudy.scorefiles.layout import Layout
@@ -17,6 +17,8 @@ _OWN_FORM = ("score", "scores", "total", "total_score", "raw_score", "sum_score"
 _ANCHOR = ("anchor", "anchor_score", "anchors", "a")
 _COUNT = ("count", "counts", "frequency", "frequencies", "freq")
 _PERHAPS_COUNT = ("n", "f", "examinees")
+_IDS = ("", "id", "name", "index", "row", "case", "examinee", "student", "person", "candidate")
+_LOOKED_AT = 5000  # rows
 KNOWN_NAMES = {*_OWN_FORM, *_ANCHOR, *_COUNT, "x", "y", "id"}
 
 
@@ -30,6 +32,7 @@ class ScoreColumns:
 
     def describe(self) -> str:
         named = [f'{v} from "{self.sheet.names[c] or c + 1}"' for v, c in self.columns.items()]
+        named += ["with no header"] * (not any(self.sheet.names))
         if self.count_column is None:
             return f"one row per examinee, {', '.join(named)}"
         return f'counts from "{self.sheet.names[self.count_column]}", {", ".join(named)}'
@@ -52,21 +55,35 @@ class ScoreColumns:
             raise InputError(f"{self.sheet.source}: {error}") from None
 
 
-def score_columns(sheet: Sheet, variables: tuple[str, ...], layout: Layout) -> ScoreColumns | None:
+def score_columns(
+    sheet: Sheet, variables: tuple[str, ...], layout: Layout, real: bool
+) -> ScoreColumns | None:
     """None if the sheet lacks a column for one of the variables."""
     found = {variable: _column(sheet, variable, variables, layout) for variable in variables}
     columns = {variable: column for variable, column in found.items() if column is not None}
-    if len(sheet.names) == len(variables) and (len(variables) == 1 or not any(sheet.names)):
-        if plain(sheet.names[0]) in _COUNT:
-            raise InputError(f"{sheet.source} has counts but no scores. Add a column named score.")
-        columns = {variable: column for column, variable in enumerate(variables)}
+    others = [
+        c for c in range(len(sheet.names)) if not (_is_id(sheet, c) or _is_named(sheet, c, _COUNT))
+    ]
+    if not any(sheet.names):
+        others = [column for column in range(len(sheet.names)) if not sheet.blank(column).all()]
+    if not columns and len(others) == len(variables) and (len(others) == 1 or not any(sheet.names)):
+        columns = dict(zip(variables, others, strict=True))  # there is nothing else it could be
     if len(set(columns.values())) < len(variables):
         return None
-    scores = {variable: sheet.numbers(column) for variable, column in columns.items()}
-    count = _count_column(sheet, columns, scores, layout)
-    return ScoreColumns(
-        sheet, columns, scores, count, None if count is None else sheet.counts(count)
-    )
+    scores = {variable: sheet.scores(column, real) for variable, column in columns.items()}
+    spare = [column for column in others if column not in columns.values()]
+    count = _count_column(sheet, spare, scores, layout, real)
+    counts = None if count is None else sheet.counts(count)
+    return ScoreColumns(sheet, columns, scores, count, counts)
+
+
+def _is_named(sheet: Sheet, column: int, names: tuple[str, ...]) -> bool:
+    return plain(sheet.names[column]) in names
+
+
+def _is_id(sheet: Sheet, column: int) -> bool:
+    name = plain(sheet.names[column])
+    return name in _IDS or name.endswith("_id")
 
 
 def _column(sheet: Sheet, variable: str, variables: tuple[str, ...], layout: Layout) -> int | None:
@@ -88,23 +105,35 @@ def _named(sheet: Sheet, name: str) -> int:
 
 
 def _count_column(
-    sheet: Sheet, columns: dict[str, int], scores: dict[str, Floats], layout: Layout
+    sheet: Sheet, spare: list[int], scores: dict[str, Floats], layout: Layout, real: bool
 ) -> int | None:
+    """Doubt is refused: a frequency table taken for a list of examinees is gravely wrong."""
     if layout.count_column:
         return None if plain(layout.count_column) == "none" else _named(sheet, layout.count_column)
     if (column := sheet.find(*_COUNT)) is not None:
         return column
-    # Where no score is repeated, the rows are probably not examinees.
-    if len(sheet) < 4 or pd.DataFrame({v: s[:5000] for v, s in scores.items()}).duplicated().any():
-        return None
-    if (column := sheet.find(*_PERHAPS_COUNT)) is not None:
-        return column
-    for column, name in enumerate(sheet.names):
-        numbers = parse(sheet.cells[column].head(5000))[0]
-        could_be_id = len(np.unique(numbers)) == len(numbers) and np.all(np.diff(numbers) > 0)
-        if column not in columns.values() and np.isfinite(numbers).all() and not could_be_id:
-            raise InputError(
-                f'{sheet.source} lists each score once, so "{name}" may hold counts. Give '
-                f'--count-column "{name}", or --count-column none for one row per examinee.'
-            )
+    cells = pd.DataFrame({variable: values[:_LOOKED_AT] for variable, values in scores.items()})
+    each_once = not real and not cells.duplicated().any()
+    for column in sorted(spare, key=lambda column: not _is_named(sheet, column, _PERHAPS_COUNT)):
+        numbers, name = parse(sheet.cells[column].head(_LOOKED_AT))[0], sheet.names[column]
+        perhaps = _is_named(sheet, column, _PERHAPS_COUNT)
+        if not np.isfinite(numbers).all() or len(numbers) < (2 if perhaps else 4):
+            continue
+        if perhaps and each_once:
+            return column
+        numbering = np.all(np.diff(numbers) == 1)
+        if (perhaps or each_once) and not (numbering and numbers[0] == 1):
+            doubt = f'"{name}" may hold counts'
+        elif (
+            numbering
+            and (numbers[0] == 0 or _is_named(sheet, column, _OWN_FORM))
+            and len(sheet) <= MAX_POINTS
+        ):
+            doubt = f'"{name}" may list the scores of a frequency table'
+        else:
+            continue
+        raise InputError(
+            f"{sheet.source}: {doubt}. Name the columns with --score-column and --count-column, or "
+            "give --count-column none for one row per examinee."
+        )
     return None

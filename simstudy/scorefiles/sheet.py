@@ -1,7 +1,7 @@
 """A table of cells that remembers where it came from, so that every complaint can say where."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,17 @@ from simstudy.numerics.arrays import Bools, Floats, Ints
 
 MISSING = {"", "na", "n/a", "nan", "#n/a", "null", "none", "<na>", "."}
 _TRUTH = {"true": "1", "false": "0"}
+_SUMMARIES = {
+    "mean",
+    "average",
+    "median",
+    "sd",
+    "sum",
+    "total",
+    "maximum",
+    "minimum",
+    "key",
+}  # Max is a name
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -73,15 +84,43 @@ class Sheet:
 
     def counts(self, column: int) -> Floats:
         """Like `numbers`, but 1,000 and 1.000 could each be one or a thousand."""
+        return self._unambiguous(
+            column, lambda texts: not all(t.endswith("000") and len(t) > 4 for t in texts)
+        )
+
+    def scores(self, column: int, real: bool) -> Floats:
+        """Likewise, unless the other scores show that the mark is a decimal one."""
+
+        def doubtful(texts: list[str]) -> bool:
+            marked = [text for text in texts if not text.lstrip("-").isdecimal()]
+            if not all(map(_THOUSANDS.fullmatch, marked)):
+                return False
+            halves = all(text.endswith(("000", "500")) for text in marked)
+            return any(len(t) == 3 for t in texts if t.isdecimal()) or not (real or halves)
+
+        return self._unambiguous(column, doubtful)
+
+    def _unambiguous(self, column: int, doubtful: Callable[[list[str]], bool]) -> Floats:
         numbers = self.numbers(column)
+        if pd.api.types.is_numeric_dtype(self.cells[column]):
+            return numbers
         codes, cells = self._coded(column)
-        texts = [cell.strip() for cell in cells if isinstance(cell, str)]
-        if not all(text.endswith((".000", ",000")) for text in texts):
-            for code, text in enumerate(texts):
-                if _THOUSANDS.fullmatch(text):
-                    complaint = f'the count "{text}" is ambiguous. Save it with no thousands mark.'
-                    raise self.fault(int(np.argmax(codes == code)), column, complaint)
+        texts = [cell.strip() if isinstance(cell, str) else "" for cell in cells]
+        grouped = next(
+            (code for code, text in enumerate(texts) if _THOUSANDS.fullmatch(text)), None
+        )
+        if grouped is not None and doubtful([text for text in texts if text]):
+            complaint = f'"{texts[grouped]}" is ambiguous. Save it with no thousands mark.'
+            raise self.fault(int(np.argmax(codes == grouped)), column, complaint)
         return numbers
+
+    def check_no_summaries(self) -> None:
+        """A row of means or maxima, at the top or the foot, must not pass for an examinee."""
+        for row in {*range(len(self))[:3], *range(len(self))[-6:]}:
+            for column, cell in enumerate(self.cells.iloc[row, :3]):
+                numbered = not parse(self.cells[column].iloc[len(self) // 2 :][:1])[1].any()
+                if plain(cell) in (_SUMMARIES | {"max", "min"} if numbered else _SUMMARIES):
+                    raise self.fault(row, column, f'"{cell}" labels a summary. Remove the row.')
 
     def blank(self, column: int, rows: Ints | slice = slice(None)) -> Bools:
         cells = self.cells[column].iloc[rows]

@@ -1,7 +1,7 @@
 """From a scenario's grid, cases and exclusions to one document of settings per condition."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import product
 from math import prod
 from typing import Any, TypeAlias
@@ -11,13 +11,16 @@ from simstudy.results.manifest import Level
 
 Document: TypeAlias = dict[str, Any]
 
+Usual: TypeAlias = Callable[[str], Any]
+"""Gives a factor's value in a case that does not set it."""
+
 MAX_CONDITIONS = 10_000
 _FIXED = ("name", "description", "grid", "cases", "exclude", "methods")
 _DISTRIBUTIONS = {"uniform", "normal", "lognormal", "beta"}
 
 
 def assignments(
-    grid: Document, cases: list[Document], exclude: list[Document], faults: Faults
+    grid: Document, cases: list[Document], exclude: list[Document], usual: Usual, faults: Faults
 ) -> list[Document]:
     """Each condition's values of the factors: every case, crossed with every cell of the grid."""
     levels, cases = dict(_flattened(grid)), [dict(_flattened(case)) for case in cases] or [{}]
@@ -40,16 +43,33 @@ def assignments(
         for cell in product(*levels.values())
     ]
     excluded: set[int] = set()
-    for rule in (dict(_flattened(rule)) for rule in exclude):
-        matched = [i for i, one in enumerate(every) if all(_matches(one, *r) for r in rule.items())]
-        for key in rule.keys() - factors:
-            faults.add(f"exclude.{key}", f"is not a factor{did_you_mean(key, factors)}")
-        if rule.keys() <= factors and not (matched and rule):
-            faults.add("exclude", "matches no condition; use levels of the factors", rule)
-        excluded.update(matched if rule else [])
+    for rule in exclude:
+        if is_rule(rule, factors, "exclude", faults):
+            matched = [i for i, one in enumerate(every) if rule and matches(one, rule, usual)]
+            excluded.update(matched)
+            if not matched:
+                faults.add("exclude", "matches no condition; use levels of the factors", rule)
     if len(excluded) == len(every):
         faults.add("exclude", "leaves no condition; remove a rule")
     return [one for i, one in enumerate(every) if i not in excluded] or [{}]
+
+
+def is_rule(rule: Any, factors: Collection[str], where: str, faults: Faults) -> bool:
+    """Whether it is a table of factors, each with a level or a list of levels."""
+    if not isinstance(rule, Mapping):
+        faults.add(where, 'should be a table of levels, such as { design = "neat" }', rule)
+        return False
+    unknown = [key for key, _ in _flattened(rule) if key not in factors]
+    for key in unknown:
+        faults.add(f"{where}.{key}", f"is not a factor{did_you_mean(key, factors)}")
+    return not unknown
+
+
+def matches(values: Document, rule: Document, usual: Usual) -> bool:
+    pairs = ((values[k] if k in values else usual(k), wanted) for k, wanted in _flattened(rule))
+    return all(
+        own == wanted or (isinstance(wanted, list) and own in wanted) for own, wanted in pairs
+    )
 
 
 def assigned(document: Document, values: Document) -> Document:
@@ -105,9 +125,3 @@ def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield from _flattened(value, f"{name}.")
         else:
             yield name, value
-
-
-def _matches(values: Document, key: str, wanted: Any) -> bool:
-    if key not in values:
-        return False
-    return bool(values[key] == wanted or (isinstance(wanted, list) and values[key] in wanted))

@@ -1,6 +1,8 @@
 """A scenario's [methods.NAME] tables as methods."""
 
+import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,14 +14,20 @@ from simstudy.simulation.user_code import UserCode
 from simstudy.simulation.user_methods import UserMethod
 
 
+def as_table(spec: Any) -> dict[str, Any]:
+    """In Python a method may be given by its name, as an object, or as a function."""
+    is_table = isinstance(spec, Mapping) or type(spec) in METHODS.values()
+    return dict(spec) if is_table else {"method": spec}
+
+
 def build_method(
-    name: str, spec: Any, code: UserCode, faults: Faults
+    name: str, table: dict[str, Any], code: UserCode, faults: Faults
 ) -> Method | UserMethod | None:
     """A table with no `method` is the built-in method of its name if there is one, else kernel."""
-    key = f"methods.{name}"
-    if type(spec) in METHODS.values():
-        spec = dict(spec)
-    options = dict(spec) if isinstance(spec, Mapping) else {"method": spec}
+    key, options = f"methods.{name}", dict(table)
+    if "method" not in options and (alike := _named_like(name)):
+        faults.add(key, f'is named like {alike}; add method = "{alike}", or method = "kernel"')
+        return None
     kind = options.pop("method", name if name in METHODS else "kernel")
     if isinstance(kind, Method) or callable(kind):
         return _loadable(UserMethod.of(kind, options), key, faults)
@@ -30,6 +38,15 @@ def build_method(
         faults.add(f"{key}.method", fault, kind)
         return None
     return faults.validate(METHODS[kind], options, key)
+
+
+def _named_like(name: str) -> str | None:
+    """The built-in method, other than kernel, that a name suggests but does not spell."""
+    words = re.findall("[a-z]+", name.lower())
+    if name in METHODS or "kernel" in words:
+        return None
+    close = (get_close_matches(word, METHODS, 1, 0.8) for word in ("-".join(words), *words))
+    return next((match[0] for match in close if match and match != ["kernel"]), None)
 
 
 def _loadable(method: UserMethod, key: str, faults: Faults) -> UserMethod | None:

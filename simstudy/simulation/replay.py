@@ -11,7 +11,7 @@ from simstudy.equating.methods import Method, Recipe
 from simstudy.errors import InputError
 from simstudy.faults import Faults
 from simstudy.numerics.status import Status
-from simstudy.results.manifest import ConditionRecord, Level
+from simstudy.results.manifest import Level
 from simstudy.results.store import RunFolder
 from simstudy.simulation.method_specs import build_method
 from simstudy.simulation.replicate import Outcome, apply_method
@@ -19,7 +19,7 @@ from simstudy.simulation.sampler import Sampler
 from simstudy.simulation.settings import Settings
 from simstudy.simulation.tasks import one_thread, user_seeds
 from simstudy.simulation.user_code import UserCode
-from simstudy.simulation.user_methods import UserMethod
+from simstudy.simulation.user_methods import UserMethod, behaviour_digest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +34,7 @@ class Replay:
     data: Design
     methods: dict[str, Method | UserMethod]
     outcomes: dict[str, Outcome]
+    unavailable: list[str]  # methods whose code is neither in the folder nor importable as it was
 
     @property
     def statuses(self) -> dict[str, str]:
@@ -57,7 +58,7 @@ class Replay:
         recipes = {name: one for name, one in self.methods.items() if isinstance(one, Recipe)}
         with np.errstate(all="ignore"):
             return {
-                "results": pd.concat(results, ignore_index=True),
+                "results": pd.concat(results or [pd.DataFrame()], ignore_index=True),
                 "quantities": pd.DataFrame(
                     quantities, columns=["method", "quantity", "value", "se"]
                 ),
@@ -79,28 +80,35 @@ def replay(
     """
     manifest = RunFolder(run).manifest
     condition = manifest.conditions[manifest.find(where or {})]
-    if not 1 <= replication <= condition.replications:
-        raise InputError(
-            f"There is no replication {replication}; give 1 to {condition.replications}."
-        )
+    most = max(condition.replications.values())
+    if not 1 <= replication <= most:
+        raise InputError(f"There is no replication {replication}; give 1 to {most}.")
     if method is not None and method not in condition.methods:
         raise InputError(f'There is no method "{method}"; give one of {list(condition.methods)}.')
-    methods = _methods(condition, method, UserCode(manifest.sources), str(run))
+    wanted = {name: one for name, one in condition.methods.items() if method in (None, name)}
+    rebuilt = {name: _rebuilt(name, one, manifest.sources) for name, one in wanted.items()}
+    methods = {name: one for name, one in rebuilt.items() if one}
     with one_thread():
         sampler = Sampler(Settings.model_validate(condition.settings))
         batch = range(replication, replication + 1)
         data, seeds = sampler.draw(batch), user_seeds(sampler, batch)
         outcomes = {name: apply_method(one, data, seeds) for name, one in methods.items()}
-    return Replay(condition.levels, replication, data, methods, outcomes)
+    return Replay(
+        condition.levels,
+        replication,
+        data,
+        methods,
+        outcomes,
+        [n for n in wanted if n not in methods],
+    )
 
 
-def _methods(
-    condition: ConditionRecord, only: str | None, code: UserCode, where: str
-) -> dict[str, Method | UserMethod]:
-    faults, methods = Faults(), {}
-    for name, record in condition.methods.items():
-        spec = {key: value for key, value in record.items() if key != "code_digest"}
-        if only in (None, name) and (built := build_method(name, spec, code, faults)):
-            methods[name] = built
-    faults.raise_any(where)
-    return methods
+def _rebuilt(
+    name: str, record: dict[str, Any], sources: dict[str, dict[str, str]]
+) -> Method | UserMethod | None:
+    table = dict(record)
+    digest = table.pop("code_digest", None)
+    method = build_method(name, table, UserCode(sources.get(digest, {})), Faults())
+    if isinstance(method, UserMethod) and digest and digest not in sources:  # given as an object
+        return method if behaviour_digest(method.code.load(method.reference)) == digest else None
+    return method

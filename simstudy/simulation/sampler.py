@@ -1,6 +1,7 @@
 """From a condition's settings to its populations and its replications' data."""
 
 import hashlib
+import json
 from dataclasses import replace
 from functools import cached_property
 
@@ -20,19 +21,18 @@ from simstudy.simulation.populations import (
     ScorePopulation,
     TablePopulation,
 )
-from simstudy.simulation.settings import MAX_EXAMINEES, Settings
+from simstudy.simulation.settings import Settings
 from simstudy.simulation.streams import NumpyStream, RStream, Stream
-
-_USUAL_SIZE = 1000
 
 
 class Sampler:
-    """Everything random in one condition. Its streams depend on the settings and nothing else."""
+    """Everything random in one condition. Its streams depend on the resolved settings alone."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.design = settings, DESIGNS[settings.design]
-        self.items = {} if settings.kind == "table" else draw_items(settings)
-        self.populations = self._tables() if settings.kind == "table" else self._examinees()
+        self.groups = [group for group in (settings.p, settings.q) if group.n]
+        self.items = draw_items(settings)
+        self.populations = self._tables() if settings.population == "table" else self._examinees()
 
     def outline(self) -> Design:
         return self.design(*(population.outline() for population in self.populations))
@@ -49,40 +49,38 @@ class Sampler:
 
     def draw(self, replications: range) -> Design:
         pairs = zip(self.populations, self.streams(replications), strict=True)
-        return self.design(*(population.draw(streams) for population, streams in pairs))
+        samples = [population.draw(streams) for population, streams in pairs]
+        for sample in samples:  # every method gets these, so none may alter them
+            np.asarray(sample.counts).setflags(write=False)
+        return self.design(*samples)
 
     @cached_property
     def key(self) -> str:
         """Leaves out defaults, so that a setting added in a later release changes no stream."""
-        text = self.settings.model_dump_json(exclude_defaults=True, exclude={"criterion_weight"})
+        given = self.settings.model_dump(exclude_defaults=True, exclude={"criterion_weight"})
+        text = json.dumps(given, sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()
 
     def _examinees(self) -> list[Population]:
-        settings = self.settings
-        kind = ResponsePopulation if settings.kind == "responses" else ScorePopulation
-        populations: list[Population] = []
-        groups = zip(settings.groups.items(), self.design.layout.values(), strict=True)
-        for (name, group), variables in groups:
-            if group.skewness and group.mixture:
-                raise SettingError(f"{name}.skewness", "give a skewness or a mixture, not both")
-            if settings.kind == "beta-binomial" and not group.beta:
-                raise SettingError(f"{name}.beta", "give the shapes, such as ability.beta = [6, 4]")
-            if group.beta and (group.mean or group.sd or group.skewness or group.mixture):
-                raise SettingError(f"{name}.beta", "fixes ability; drop its mean, sd and shape")
-            tests = [self.items[variable] for variable in variables]
-            populations.append(kind(group.n or _USUAL_SIZE, group, tests, settings.internal))
-        return populations
+        kind = ResponsePopulation if self.settings.population == "responses" else ScorePopulation
+        return [
+            kind(
+                group.n or 0,
+                group,
+                [self.items[v] for v in variables],
+                self.settings.anchor.internal,
+            )
+            for group, variables in zip(self.groups, self.design.layout.values(), strict=True)
+        ]
 
     def _tables(self) -> list[Population]:
         table, layout = self.settings.table, self.design.layout
-        if table.counts is None or len(table.counts) != len(layout):
-            raise SettingError("table.files", f"give a file, or counts, for each of {list(layout)}")
         try:
-            observed = self.design(*map(self._table, table.counts, layout.values()))
+            observed = self.design(*map(self._table, table.counts or (), layout.values()))
         except ValueError as error:
             raise SettingError("table.counts", str(error)) from None
         populations: list[Population] = []
-        for group, own in zip(observed.groups.values(), self.settings.groups.values(), strict=True):
+        for group, own in zip(observed.groups.values(), self.groups, strict=True):
             if problems := list(table.presmooth.problems(group)):
                 raise SettingError("table.presmooth", problems[0])
             with np.errstate(all="ignore"):
@@ -90,9 +88,7 @@ class Sampler:
                 status = fit.margin(0).status
             if statuses.failed(status)[0]:
                 raise SettingError("table.presmooth", Status(status[0]).explanation)
-            size = own.n or round(group.sample.table.sum())
-            if not 2 <= size <= MAX_EXAMINEES:
-                raise SettingError("n", f"the table's total is {size}; give a sample size")
+            size = own.n or 0
             assert isinstance(fit, JointFit)
             assert group.sample.counts is not None
             counts = size * fit.table.reshape(group.sample.counts.shape)
@@ -115,7 +111,7 @@ class Sampler:
             raise InputError(f"a table of shape {counts.shape} does not fit its ranges")
         size = max(1, round(counts.sum()))
         scaled = counts[None] * size / counts.sum()
-        sample = Sample(scales, size, scaled, internal=self.settings.internal)
+        sample = Sample(scales, size, scaled, internal=self.settings.anchor.internal)
         if sample.table[:, ~sample.possible].any():
             raise InputError("a table has counts in cells that an internal anchor rules out")
         return sample

@@ -43,7 +43,7 @@ class ItemDefaults(Parameters):
 
 class Form(Parameters):
     items: Length | None = None
-    """The number of items, an internal anchor's included. An anchor has half a form by default."""
+    """The number of items, an internal anchor's included. By default the anchor has half of X's."""
     file: str | None = None
     """A table of item parameters. With an internal anchor, a form's file has only its own items."""
     shift: Moderate = 0.0
@@ -96,32 +96,3 @@ class Settings(Options):
     p: GroupSettings = GroupSettings()
     q: GroupSettings = GroupSettings()
     table: Table = Table()
-
-    @property
-    def kind(self) -> str:
-        if self.population:
-            return self.population
-        if self.table.files or self.table.counts:
-            return "table"
-        return "beta-binomial" if self.ability.beta or self.p.beta or self.q.beta else "responses"
-
-    @property
-    def internal(self) -> bool:
-        return self.design == "neat" and self.anchor.internal
-
-    @property
-    def tests(self) -> dict[str, Form]:
-        return {"x": self.x, "y": self.y} | (
-            {"anchor": self.anchor} if self.design == "neat" else {}
-        )
-
-    @property
-    def groups(self) -> dict[str, GroupSettings]:
-        """The first group and any second, each with what it shares filled in."""
-        shared = {"n": self.n, **dict(self.ability)}
-        unused = {} if self.kind == "beta-binomial" else {"beta": None}
-        groups = {"p": self.p} if self.design == "sg" else {"p": self.p, "q": self.q}
-        return {
-            name: own.model_copy(update=shared | {k: v for k, v in own if v is not None} | unused)
-            for name, own in groups.items()
-        }

@@ -28,7 +28,7 @@ def target_population(sampler: Sampler) -> Target:
     """
     settings, data = sampler.settings, sampler.expected()
     weight = settings.criterion_weight
-    if settings.kind == "table":
+    if settings.population == "table":
         margins = data.legs("poststratified", weight)[0]
         blend = {m.name: m.probabilities(Unsmoothed()).value[0] for m in margins}
     else:
@@ -36,8 +36,8 @@ def target_population(sampler: Sampler) -> Target:
         blend = {}
         for form in ("x", "y"):
             items = sampler.items[form]
-            items = items + sampler.items["anchor"] if settings.internal else items
-            tables = [score_table(group, items) for group in settings.groups.values()]
+            items = items + sampler.items["anchor"] if settings.anchor.internal else items
+            tables = [score_table(group, items) for group in sampler.groups]
             blend[form] = np.dot(shares, tables)
     scores = {form: data.scales[form].points for form in blend}
     ranks = {f: PercentileRanks(data.scales[f], Estimate.exact(p[None])) for f, p in blend.items()}

@@ -7,7 +7,7 @@ import importlib
 import linecache
 import sys
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import lru_cache, reduce
 from pathlib import Path
 from tokenize import open as open_source
 from types import ModuleType
@@ -43,13 +43,7 @@ class UserCode:
         module, _, name = reference.partition(":")
         if module not in self.sources:
             return None
-        reached = _reachable(ast.parse(self.sources[module]), name.split(".")[0])
-        helpers = sorted({m for node in reached for m in _imports(node)} & self.sources.keys())
-        for helper in helpers:  # the list grows as it is read
-            reached.append(ast.parse(self.sources[helper]))
-            helpers += sorted(_imports(reached[-1]) & self.sources.keys() - {*helpers})
-        own = [node for node in reached if not isinstance(node, ast.Import | ast.ImportFrom)]
-        return text_digest("\n".join(map(ast.unparse, own)))
+        return _digest(module, name, tuple(sorted(self.sources.items())))
 
     def _module(self, name: str) -> ModuleType:
         """Run the source under a private name, which can clash with no other module or version."""
@@ -75,6 +69,18 @@ class UserCode:
 
 def text_digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+@lru_cache
+def _digest(module: str, name: str, modules: tuple[tuple[str, str], ...]) -> str:
+    sources = dict(modules)
+    reached = _reachable(ast.parse(sources[module]), name.split(".")[0])
+    helpers = sorted({m for node in reached for m in _imports(node)} & sources.keys())
+    for helper in helpers:  # the list grows as it is read
+        reached.append(ast.parse(sources[helper]))
+        helpers += sorted(_imports(reached[-1]) & sources.keys() - {*helpers})
+    own = [node for node in reached if not isinstance(node, ast.Import | ast.ImportFrom)]
+    return text_digest("\n".join(map(ast.unparse, own)))
 
 
 def _imports(tree: ast.AST) -> set[str]:

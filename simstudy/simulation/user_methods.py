@@ -37,7 +37,7 @@ class UserMethod:
         if isinstance(self.target, Method):
             options = self.target.model_dump(mode="json")
         if self.target is not None:
-            digest = text_digest(_behaviour(self.target))
+            digest = behaviour_digest(self.target)
         return {"method": self.reference, **options, "code_digest": digest}
 
     def load(self) -> Method | Callable[..., Any]:
@@ -66,6 +66,10 @@ def call_function(
         raise ValueError('return the equated scores, or a dict that has them under "equated"')
     value, asee, asee_mod = (_per_score(named, k, scores) for k in ("equated", "asee", "asee_mod"))
     assert value is not None
+    if asee is None and asee_mod is not None:
+        raise ValueError("asee_mod needs asee beside it")
+    if any(se is not None and (se < 0).any() for se in (asee, asee_mod)):
+        raise ValueError("a standard error is negative")
     if asee is None:
         equated = Estimate.reported(value, value * np.nan)
     else:
@@ -82,12 +86,40 @@ def _per_score(named: dict[str, Any], name: str, scores: Floats) -> Floats | Non
     return np.asarray(values, dtype=float).reshape(1, -1)
 
 
-def _behaviour(target: Any) -> str:
-    """What can be seen of an object made in a notebook or script: its source and fixed values."""
-    if isinstance(target, partial):
-        return _behaviour(target.func) + repr((target.args, target.keywords))
+def behaviour_digest(target: Any) -> str:
+    """Of an object made in a notebook or script: its source, and the plain values that it uses."""
+    seen: list[Any] = []
+
+    def text(thing: Any) -> str:
+        if isinstance(thing, int | float | str | None | np.ndarray):
+            return repr(np.asarray(thing).tolist())
+        if isinstance(thing, tuple | partial):
+            parts = (
+                thing
+                if isinstance(thing, tuple)
+                else (thing.func, thing.args, *thing.keywords.items())
+            )
+            return repr(list(map(text, parts)))
+        if (
+            not inspect.isfunction(thing)
+            or thing in seen
+            or (seen and thing.__module__ != seen[0].__module__)
+        ):
+            return ""
+        seen.append(thing)
+        used = inspect.getclosurevars(thing)
+        return _source(thing) + text(
+            (thing.__defaults__, *sorted({**used.globals, **used.nonlocals}.items()))
+        )
+
+    return text_digest(
+        text(target) or _source(target if isinstance(target, type) else type(target))
+    )
+
+
+def _source(thing: Any) -> str:
     try:
-        return inspect.getsource(target if hasattr(target, "__qualname__") else type(target))
+        return inspect.getsource(thing)
     except (OSError, TypeError):
-        code = getattr(target, "__code__", None)
+        code = getattr(thing, "__code__", None)
         return repr(code and (code.co_code, [c for c in code.co_consts if not inspect.iscode(c)]))

@@ -198,3 +198,30 @@ def test_errors_from_different_models_of_a_sample_do_not_mix():
     data = simulated("eg")
     with pytest.raises(ss.InputError, match="same presmoothing"):
         ss.equate(data, ss.Kernel()).difference(ss.equate(data, ss.Cef()))
+
+
+def test_the_same_data_read_twice_are_not_independent_samples():
+    one, again = (groups(counts(1), counts(2)) for _ in range(2))
+    kernel, line = ss.equate(one), ss.Kernel(bandwidth="linear")
+    expected = kernel.difference(ss.equate(one, line)).seed
+    assert_allclose(kernel.difference(ss.equate(again, line)).seed, expected)
+
+
+@pytest.mark.parametrize("internal", [False, True])
+@pytest.mark.parametrize("method", [ss.Levine(), ss.Tucker()])
+def test_naming_finer_steps_for_one_form_changes_no_moment_method(method, internal):
+    data, results = simulated("internal" if internal else "external"), []
+    for step in 1, 0.5:
+        p = ss.from_scores(*data["p"].scores().T, ranges=[(0, 12, step), (0, 5)], internal=internal)
+        results.append(ss.equate(ss.Neat(p, data["q"]), method, range(13)))
+    assert_allclose(results[0].equated, results[1].equated)
+    assert_allclose(results[0].asee, results[1].asee)
+
+
+def test_an_internal_anchor_in_whole_points_within_a_total_in_halves():
+    ranges = [(0, 6, 0.5), (0, 2)]
+    sample = ss.from_scores([1.5, 6], [1, 2], ranges=ranges, internal=True)
+    total, anchor = sample.cells.T
+    assert sample.possible.ravel().tolist() == ((anchor <= total) & (total - anchor <= 4)).tolist()
+    with pytest.raises(ss.InputError, match=r"2 is above the total 1\.5"):
+        ss.from_scores([1.5, 6], [2, 2], ranges=ranges, internal=True)

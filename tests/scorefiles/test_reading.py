@@ -162,7 +162,7 @@ def changed(frame, row, column, value):
         (
             changed(SHAPES["counts"], 2, "count", "1.000"),
             {},
-            'row 4, column count: the count "1.000" is ambiguous',
+            'row 4, column count: "1.000" is ambiguous',
         ),
         (changed(ITEMS, 7, "q3", 9), {}, "row 9, column q3: the response 9 is not 0 or 1"),
         (ITEMS.assign(q3=ITEMS.q3 + 2), {}, "column q3: the response . is not 0 or 1"),
@@ -230,3 +230,61 @@ def test_ranges_and_steps_are_inferred_and_said_to_be(scores, given, expected):
     data = ss.read("eg", scores, scores, range_x=given)
     assert data.scales["x"] == expected
     assert any("of x" in note and "inferred" in note for note in data.notes)
+
+
+def lines(text):
+    return text.replace(" / ", "\n") + "\n"
+
+
+@pytest.mark.parametrize(
+    ("design", "content", "complaint"),
+    [
+        ("eg", "group,score,n / F,0,3 / F,1,10 / M,0,4 / M,1,12", '"n" may hold counts'),
+        ("eg", "Mark,Total / 0,3 / 1,10 / 2,10 / 3,18", '"Mark" may list the scores'),
+        ("sg", "score,x,y / 1,3,5 / 2,10,12 / 3,3,5 / 4,18,19", '"score" may'),
+        ("eg", "score / 3 / 4 / 5 / 6 / 7 / 8 / 98 / 99", "98 is far"),
+        ("eg", "score / -9 / -8 / 0 / 1 / 2 / 3 / 4 / 5", "-9 is far"),
+        ("eg", "score / -1 / 0 / 1 / 2 / 3 / 4 / 5", "-1 is far"),
+        ("eg", "q1,q2,q3,wave2 / 1,0,1,0 / 0,0,1,1 / 1,1,1,0", '"wave2" holds zeros'),
+        ("eg", "id,score / 1,3 / 2,5 / 3,5 / Max,20", "row 5.*labels a summary"),
+        ("eg", "id,score / A,3 / B,5 / C,5 / Mean,4", "labels a summary"),
+        ("eg", 'score / "1,000" / "1,010" / "1,020"', "ambiguous"),
+        ("eg", "id;score / 1;950 / 2;1.000 / 3;1.500", "ambiguous"),
+        ("eg", "id,raw,total / 1,12,20 / 2,15,20 / 3,9,20", "do not vary"),
+    ],
+)
+def test_what_could_be_misread_is_refused(tmp_path, design, content, complaint):
+    path = save(tmp_path / "d.csv", lines(content))
+    with pytest.raises(ss.InputError, match=complaint):
+        ss.read(design, *[path] * (2 if design == "eg" else 1))
+
+
+@pytest.mark.parametrize(
+    ("content", "scores"),
+    [
+        ("score,n / 0,1 / 1,2 / 2,1", [0, 1, 1, 2]),
+        ("n,score / 1,0 / 2,1 / 3,1 / 4,2", [0, 1, 1, 2]),
+        ("ID,1,2,3,4 / 101,1,0,1,1 / 102,0,0,1,0 / 103,1,1,0,0", [1, 2, 3]),
+        ('"","x" / "1",3 / "2",5 / "3",5', [3, 5, 5]),
+        ('"","Var1","Freq" / "1","3",1 / "2","5",2', [3, 5, 5]),
+        ("X,q1,q2,q3 / 1,1,0,1 / 2,0,0,1 / 3,0,1,0 / 4,1,1,1", [1, 1, 2, 3]),
+        ("name,score / Max,3 / Ann,5 / Bo,5", [3, 5, 5]),
+        ("id score / 1 3,0 / 2 5,0 / 3 5,0", [3, 5, 5]),
+    ],
+)
+def test_what_is_clear_is_read(tmp_path, content, scores):
+    path = save(tmp_path / "d.csv", lines(content))
+    assert sorted(ss.read("eg", path, path)["y"].scores()) == scores
+
+
+def test_one_file_can_hold_both_groups(tmp_path):
+    path = save(tmp_path / "d.csv", lines("score,new,old / 0,3,1 / 1,4,5 / 2,1,2"))
+    data = ss.read("eg", path, path, count_column="new,old")
+    assert [data[form].counts[0].tolist() for form in "xy"] == [[3, 4, 1], [1, 5, 2]]
+    assert "same file" in " ".join(ss.read("eg", path, path, count_column="new").notes)
+
+
+def test_every_item_pattern_must_match():
+    with pytest.raises(ss.InputError, match='no column matching "q99"'):
+        ss.read("neat", ITEMS, ITEMS, anchor_items="q1,q2,q99")
+    assert ss.read("neat", ITEMS, ITEMS, items="q*").scales["anchor"] == Scale(0, 4)

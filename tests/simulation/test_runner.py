@@ -123,7 +123,10 @@ def test_dask_changes_nothing(whole, tmp_path):
         ({"seed": 2, "grid": {"n": [77]}}, "seed was 1 and is now 2"),
         ({"items": {"count": 12}}, "items.count was 10 and is now 12"),
         ({"methods": {"kernel": {"bandwidth": 0.5}}}, 'methods.kernel.bandwidth was "pen1"'),
-        ({"grid": {"n": [40], "q.mean": [0]}}, "the grid factors were n"),
+        (
+            {"grid": {"n": [40], "q.mean": [0]}},
+            "the grid factors, and their columns' types, were n",
+        ),
     ],
 )
 def test_a_changed_design_is_refused_with_the_difference(whole, tmp_path, changes, named):
@@ -164,6 +167,26 @@ def test_a_folder_that_is_not_a_run_is_left_alone(tmp_path, name):
             run(out)
     assert sorted(tmp_path.rglob("*")) == before
     assert (tmp_path / name).read_text() == '{"mine": 1}'
+
+
+@pytest.mark.parametrize(
+    ("factor", "change", "named"),
+    [
+        ("q.mean", {"q": {"sd": 2}}, "q.sd was not set and is now 2"),
+        ("methods.k.bandwidth", {"methods": {"k": {"kernel": "logistic"}}}, "methods.k.kernel"),
+    ],
+)
+def test_new_levels_cannot_bring_other_changes_with_them(tmp_path, factor, change, named):
+    small = {"replications": 1, "methods": {"k": {}}}
+    run(tmp_path, **small, grid={factor: [0.5]})
+    with pytest.raises(ss.InputError, match=named):
+        run(tmp_path, **small | change, grid={factor: [1]})
+    assert len(run(tmp_path, **small, grid={factor: [1]}).overall()) == 2
+
+
+def test_a_method_added_with_fewer_replications_completes_the_run(tmp_path):
+    run(tmp_path, replications=4, methods={"linear": {}})
+    assert not run(tmp_path, replications=2, methods={"mean": {}}, p={"mean": 0}).is_partial
 
 
 def test_a_later_format_is_refused(whole, tmp_path):

@@ -20,7 +20,8 @@ def complaints(**settings):
 
 @pytest.mark.parametrize("name", bundled())
 def test_bundled_scenarios_load(name):
-    assert ss.Scenario(name).name == name
+    scenario = ss.Scenario(name)
+    assert (scenario.name, scenario.notes) == (name, [])
 
 
 def test_cases_are_crossed_with_the_grid_less_the_exclusions():
@@ -51,6 +52,34 @@ def test_method_settings_and_distributions_can_be_factors():
     last = scenario.conditions[-1]
     assert list(last.levels.values()) == [3, "0.6", "uniform [1, 2]"]
     assert last.methods["v1.2"] == ss.Kernel(presmooth=ss.LogLinear(degree=3), bandwidth=0.6)
+
+
+def test_a_setting_that_a_case_leaves_out_has_its_default():
+    cases = [{"design": "neat", "q.sd": 2, "anchor.items": 9}, {"n": 50}, {"design": "sg"}]
+    found = levels(cases=cases)
+    assert [tuple(one.values()) for one in found[:2]] == [("neat", 2, 9, 1000), ("eg", 1, 0, 50)]
+    kept = levels(cases=cases, exclude=[{"design": "eg"}])
+    assert [tuple(one.values()) for one in kept] == [("neat", 2, 9), ("sg", 1, 0)]
+
+
+def test_a_method_can_be_limited_to_some_conditions():
+    methods = {"kernel": {}, "tucker": {"only": {"design": "neat"}}}
+    scenario = ss.Scenario(methods=methods, grid={"design": ["eg", "neat"]})
+    assert [list(one.methods) for one in scenario.conditions] == [["kernel"], ["kernel", "tucker"]]
+
+
+def test_idle_settings_are_pointed_out_and_change_nothing():
+    plain = ss.Scenario(methods=KERNEL)
+    wordy = {
+        "n": 1000,
+        "q": {"mean": 0},
+        "items": {"model": "2pl", "c": 0.2},
+        "anchor": {"items": 9},
+    }
+    other = ss.Scenario(wordy, methods=KERNEL)
+    assert other.conditions[0].settings == plain.conditions[0].settings
+    assert other.notes == ["No condition has any use for: anchor.items, items.c."]
+    assert not plain.notes
 
 
 def test_cases_may_have_their_own_replications():
@@ -110,6 +139,13 @@ def test_all_faults_come_at_once_with_key_value_and_suggestion():
         ({"grid": {"methods.kernal.weight": [0.5]}}, "names no method"),
         ({"grid": {"n": [100]}, "exclude": [{"m": 100}]}, "exclude.m: is not a factor"),
         ({"grid": {"n": [100]}, "exclude": [{"n": 10}]}, "matches no condition"),
+        ({"grid": {"anchor.items": [5, 10]}}, "grid.anchor.items: has no effect"),
+        ({"grid": {"items.c": [0, 0.2]}, "items": {"model": "2pl"}}, "has no effect"),
+        ({"grid": {"n": [50, 99]}, "p": {"n": 30}, "q": {"n": 30}}, "grid.n: has no effect"),
+        ({"grid": {"n": [50, 99]}, "n": 77}, "n: is a factor"),
+        ({"methods": {"Linear": {}}}, 'add method = "linear"'),
+        ({"methods": {"cef-chained": {}}}, 'add method = "cef"'),
+        ({"methods": {"tucker": {}}, "grid": {"design": ["eg", "neat"]}}, "only = "),
         ({"n": True}, "not true or false"),
         ({"ability": {"mean": float("nan")}}, "finite"),
     ],

@@ -112,3 +112,36 @@ def test_objects_made_in_a_notebook(study):
     assert_allclose(results.equated["mine"], results.score["mine"] + 2)
     assert results.asee["mine"].isna().all()
     assert results.asee["fixed"].equals(results.asee_mod["fixed"])
+
+
+def test_a_renamed_method_leaves_the_old_one_its_code(study, here):
+    study(replications=2, old={"method": "mine:shift"})
+    (here / "helper.py").write_text("OFFSET = 100\n")
+    run = study(replications=2, new={"method": "mine:shift"})
+    rows = run.stored().query("replication == 2")
+    assert_allclose(ss.replay("run", 2).tables()["results"].equated, rows.equated)
+    assert rows.groupby("method").equated.mean().diff().abs().max() == pytest.approx(100)
+
+
+def test_a_function_keeps_its_place_under_a_factor_and_cannot_spoil_the_data(here):
+    def vandal(data, scores, bandwidth=1.0):
+        data["x"].counts[0] += 5
+        return scores + 100 * bandwidth
+
+    study = {"replications": 3, "grid": {"methods.mine.bandwidth": [0.5, 1]}}
+    run = ss.run(study | {"methods": {"mine": vandal, "linear": {}}}, "a", jobs=1, progress=False)
+    alone = ss.run({"replications": 3, "methods": {"linear": {}}}, "b", jobs=1, progress=False)
+    first = run.summary().query("score == 0").groupby("method").equated
+    assert first.get_group("mine").tolist() == [50, 100]
+    assert first.get_group("linear").tolist() == [alone.summary().equated[0]] * 2
+    assert ss.replay("a", 1, {"methods.mine.bandwidth": 1}).unavailable == ["mine"]
+
+
+def test_a_closure_with_other_values_is_another_method(study):
+    def make(offset):
+        return lambda data, scores: scores + offset
+
+    study(replications=1, f=make(1))
+    study(replications=2, f=make(1))
+    with pytest.raises(ss.InputError, match="has changed"):
+        study(replications=3, f=make(50))

@@ -109,7 +109,7 @@ def conversion(run: Run, **choice: Unpack[Choice]) -> JournalFigure:
 def differences(run: Run, **choice: Unpack[Choice]) -> JournalFigure:
     """Each method's mean less the reference's, against the half point that matters."""
     frame = chosen(run, run.differences(), "difference", choice)
-    half = run.manifest.conditions[0].outline["scales"]["y"][2] / 2
+    half = run.manifest.conditions[0].scales["y"][2] / 2
     layout = _by_method(
         run, frame, "difference", 2 * frame["difference_mc_error"], choice, -half, half
     )

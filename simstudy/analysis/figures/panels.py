@@ -35,17 +35,16 @@ class Panel(NamedTuple):
 
 def chosen(run: Run, frame: pd.DataFrame, needed: str, choice: Choice) -> pd.DataFrame:
     """The rows of the chosen conditions and methods, leaving out methods that lack `needed`."""
-    if unknown := [
-        *choice.keys() - Choice.__optional_keys__,
-        *set(choice.get("methods", ())) - {*run.methods},
-    ]:
+    methods = choice.get("methods", run.methods)
+    methods = [methods] if isinstance(methods, str) else methods
+    if unknown := [*choice.keys() - Choice.__optional_keys__, *set(methods) - {*run.methods}]:
         raise InputError(f'"{unknown[0]}" is not an option, or one of the methods {run.methods}.')
     if needed in frame:
-        levels = run.manifest.conditions[run.manifest.select(choice.get("where", {}))[0]].levels
+        picked = [run.manifest.conditions[i] for i in run.manifest.select(choice.get("where", {}))]
         for factor in choice.get("where", {}):
-            frame = frame[frame[factor] == levels[factor]]
+            frame = frame[frame[factor].isin([condition.levels[factor] for condition in picked])]
         having = set(frame.loc[frame[needed].notna(), "method"])
-        frame = frame[frame["method"].isin(having & set(choice.get("methods", having)))]
+        frame = frame[frame["method"].isin(having & set(methods))]
     if needed not in frame or frame.empty:
         raise NothingToShowError(
             f"The run has no {needed} to show for those conditions and methods."

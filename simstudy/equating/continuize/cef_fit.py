@@ -41,7 +41,8 @@ class CefModel:
         if self.z is None:
             return 0.0
         total, anchor = (scale.size * self.z / 2 for scale in self.scales)
-        lead = total * (first + 1) - anchor * (second + 1)
+        worth = self.scales[0].steps_in(self.scales[1])
+        lead = total * (first + 1) - worth * anchor * (second + 1) + (worth - 1) * self.z / 2
         log_weight: Floats = np.minimum(lead, 0) - np.log1p(np.exp(-np.abs(lead)))
         return log_weight
 

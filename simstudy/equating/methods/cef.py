@@ -19,6 +19,8 @@ from simstudy.options import Real
 
 
 class Cef(Recipe, Polynomial):
+    """Equating by continuous exponential families (Haberman and Yan, 2011)."""
+
     method: Literal["cef"] = "cef"
     z: Annotated[Real, Field(ge=0, le=10)] = 2.0
     """With an internal anchor, how fast per step the weight falls where it exceeds the score."""

@@ -33,6 +33,8 @@ _CRITERIA = {
 
 
 class Kernel(Recipe):
+    """Kernel equating (von Davier, Holland and Thayer, 2004)."""
+
     needs_steps: ClassVar[bool] = True
 
     method: Literal["kernel"] = "kernel"
@@ -84,6 +86,8 @@ class Kernel(Recipe):
 
 
 class Equipercentile(Recipe):
+    """Percentile ranks, with each score spread evenly over its step."""
+
     needs_steps: ClassVar[bool] = True
 
     method: Literal["equipercentile"] = "equipercentile"

@@ -112,14 +112,17 @@ class _Synthetic(Recipe):
         means, variances, covariance = self._moments(margin.group)
         their_means, their_variances, _ = self._moments(margin.other)
         gamma = self.gamma(variances[0], variances[1], covariance, margin.group.sample.internal)
-        s, m, v = margin.share, means[1] - their_means[1], variances[1] - their_variances[1]
+        units = margin.other.sample.scales[0].step / margin.scale.step
+        m, v = means[1] - units * their_means[1], variances[1] - units**2 * their_variances[1]
+        s = margin.share
         mean = means[0] - (1 - s) * gamma * m
         variance = variances[0] - (1 - s) * gamma * gamma * (v - s * m * m)
         return _normal(margin, mean, variance), {}
 
     def _moments(self, group: Group) -> tuple[Estimate, Estimate, Estimate]:
         def powers(scores: Floats) -> Floats:
-            x, a = (scale.steps(scores[..., i]) for i, scale in enumerate(group.sample.scales))
+            form, anchor = group.sample.scales  # Levine's gamma needs both in the same units
+            x, a = form.steps(scores[..., 0]), (scores[..., 1] - anchor.low) / form.step
             return np.stack([x, a, x * x, a * a, x * a], axis=-1)
 
         raw = self.presmooth.fit(group).expect(powers)

@@ -69,7 +69,7 @@ class Presmoother(Options, ABC):
 
     def fit(self, group: Group) -> Fit:
         """Methods that ask for the same fit share it."""
-        source = Source(group.sample, basis=(self, group.variables))
+        source = Source(group.sample.identity, basis=(self, group.variables))
         return group.sample.shared(source.basis, lambda: self._fit(group, source))
 
     @abstractmethod
