@@ -64,7 +64,7 @@ def main(folder: str) -> None:
         for name in ("asee", "asee_mod")
     }
     for title, table, digits in (
-        ("Table 1: standard errors of the bandwidths", by_bandwidth.stack(0), 4),
+        ("Table 1: standard errors of the bandwidths", by_bandwidth.T, 4),
         ("Tables 2 and 3: standard errors of equating", by_score, 3),
         ("Mean absolute difference from the MCSE", pd.concat(gaps, axis=1), 4),
     ):

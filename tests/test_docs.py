@@ -23,7 +23,7 @@ def blocks(page):
     return re.findall(r"^```(sh|python|toml|text)\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.name)
 def test_examples(page, here, cli):
     shutil.copytree(ROOT / "docs" / "data", "docs/data")
     namespace, printed = {}, ""

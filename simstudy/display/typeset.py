@@ -131,7 +131,7 @@ def csv_text(frame: "pd.DataFrame") -> str:
     def cells(column: "pd.Series") -> list[str]:
         if column.dtype.kind == "f":
             return ["" if value != value else f"{value:.12g}" for value in column.tolist()]
-        return [harmless(str(value)) for value in column.astype(object).fillna("").tolist()]
+        return [harmless(str(value)) for value in column.to_numpy(object, na_value="")]
 
     writer = csv.writer(buffer := io.StringIO(), lineterminator="\n")
     writer.writerow(harmless(str(name)) for name in frame.columns)
