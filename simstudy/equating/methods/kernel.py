@@ -33,7 +33,7 @@ _CRITERIA = {
 
 
 class Kernel(Recipe):
-    """Kernel equating (von Davier, Holland and Thayer, 2004)."""
+    """Kernel equating (Marcq 2020, eqs. 7-12)."""
 
     needs_steps: ClassVar[bool] = True
 
