@@ -90,7 +90,8 @@ def likelihoods():
         theirs = Items(*(found[k].ravel() for k in ("discrimination", "difficulty", "guessing")))
         gains.append(calibrate(data.responses, "3pl").log_likelihood[0] - log_likelihood(x, theirs))
     print(
-        f"Our 3PL log-likelihood less theirs, with no priors: {min(gains):.3f} to {max(gains):.3f}"
+        f"Our 3PL log-likelihood less theirs, with no priors: {np.nanmin(gains):.3f} to "
+        f"{np.nanmax(gains):.3f}; {np.isnan(gains).sum()} of our {len(gains)} fits did not converge"
     )
 
 
