@@ -51,7 +51,7 @@ SAVED = {
     "upper case": lambda frame: text(frame.rename(columns=str.upper)),
     "stray spaces": lambda frame: text(frame, sep=";").replace(";", " ; "),
     "all quoted": lambda frame: text(frame, quoting=csv.QUOTE_ALL),
-    "trailing separators": lambda frame: text(frame, lineterminator=",\n"),
+    "trailing separators": lambda frame: text(frame).replace("\n", ",\n"),
     "write.csv": lambda frame: frame.to_csv(quoting=csv.QUOTE_NONNUMERIC),
     "write.table": r_table,
     "write.table with tabs": lambda frame: r_table(frame, "\t"),
