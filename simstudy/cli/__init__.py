@@ -1,5 +1,6 @@
 """The simstudy command. Each subcommand imports what it needs, so that help is instant."""
 
+import io
 import os
 import signal
 import sys
@@ -46,6 +47,8 @@ def main() -> None:
     """Exits with 0 when done, 2 for bad input and another value for anything else."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin; see `one_thread`
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that the terminal lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     show_others = warnings.showwarning
 
     def show(message: Any, category: type[Warning], *place: Any, **options: Any) -> None:

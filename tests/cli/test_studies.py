@@ -1,5 +1,9 @@
 """The commands that work on scenarios and runs."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 from support import simstudy
@@ -66,3 +70,11 @@ def test_help_loads_no_numerical_library():
     done = simstudy("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "equate" in done.stdout
     assert "numpy" not in done.stderr
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(here):
+    (here / "s.toml").write_text('name = "Zoë"\n[methods.mean]\n', encoding="utf-8")
+    command = [sys.executable, "-m", "simstudy", "plan", "s.toml"]
+    assert rb"Zo\xeb" in subprocess.check_output(
+        command, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
