@@ -86,7 +86,7 @@ class IrtFit(Fit):
     parameters: list[Estimate]  # slopes, intercepts and, for the 3PL, logits of guessing
 
     def margin(self, axis: int) -> Estimate:
-        return self._probabilities(*self._items(axis))
+        return self.sample.shared((self, axis), lambda: self._probabilities(*self._items(axis)))
 
     def poststratified(self, other: Self, share: float) -> Estimate:
         """The other population is put on this scale by mean-mean linking of the anchor items."""
