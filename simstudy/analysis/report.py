@@ -13,11 +13,11 @@ from simstudy.analysis import figures
 from simstudy.analysis.figures.panels import NothingToShowError
 from simstudy.analysis.prose import methods_paragraph
 from simstudy.analysis.run import Run
-from simstudy.analysis.tables import MOST_SCORE_TABLES, exhibits
+from simstudy.analysis.tables import exhibits, most_tabled
 from simstudy.display.figure_style import JournalFigure
 from simstudy.display.typeset import csv_text
 from simstudy.files import write_atomically
-from simstudy.numerics.status import FIRST_FAILURE, Status
+from simstudy.numerics.status import Status
 from simstudy.results.manifest import level_text
 
 _FIGURES: dict[Callable[[Run], JournalFigure], str] = {
@@ -86,13 +86,7 @@ def _page(run: Run, **parts: Any) -> str:
         .sum()
     )
     statuses = [
-        (
-            method,
-            label,
-            count,
-            Status[label.upper()] < FIRST_FAILURE,
-            Status[label.upper()].explanation,
-        )
+        (method, Status.labelled(label), count)
         for method, label, count in counts.reset_index().itertuples(index=False)
     ]
     needed = {}
@@ -112,6 +106,6 @@ def _page(run: Run, **parts: Any) -> str:
         errors=list(dict.fromkeys((t.method, text) for t in run.tallies for text in t.errors))[:20],
         needed=needed,
         most_rows=_MOST_ROWS_SHOWN,
-        tables_cut=len(conditions) > 2 * (MOST_SCORE_TABLES // len(run.methods) or 1),
+        tables_cut=len(conditions) > most_tabled(run),
         **parts,
     )

@@ -12,7 +12,7 @@ from simstudy.analysis.aggregate import Criterion, Rows, equating_rows, quantity
 from simstudy.analysis.snapshot import Snapshot
 from simstudy.errors import InputError
 from simstudy.faults import did_you_mean
-from simstudy.numerics.status import FIRST_FAILURE, Status
+from simstudy.numerics.status import Status
 from simstudy.results import progress
 
 
@@ -88,7 +88,7 @@ class Run:
             counts = {status: len(numbers) for status, numbers in tally.statuses.items()}
             for status, count in ({"ok": tally.done - sum(counts.values())} | counts).items():
                 if count:
-                    kept = Status[status.upper()] < FIRST_FAILURE
+                    kept = Status.labelled(status).has_estimate
                     labels = {"method": tally.method, "status": status, "has_estimate": kept}
                     rows.append((tally.condition, labels | rate(count, tally.done)))
         return self._frame(rows, "method", "status", "has_estimate", "count", "rate")

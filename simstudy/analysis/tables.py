@@ -11,7 +11,7 @@ from simstudy.display.typeset import Column, Table, number
 from simstudy.files import slug
 from simstudy.results.manifest import describe, level_text
 
-MOST_SCORE_TABLES = 24
+_MOST_SCORE_TABLES = 24
 _BRIEF_ROWS = 24
 _IN_PARENTHESES = "Simulation errors are in parentheses."
 
@@ -24,18 +24,22 @@ class Exhibit(NamedTuple):
 
 def exhibits(run: Run) -> list[Exhibit]:
     found = [*_performance(run), *_statuses(run)]
-    room = MOST_SCORE_TABLES // len(run.methods) or 1
     for place, method in enumerate(run.methods):
         name = slug(method)
         if [slug(other).lower() for other in run.methods].count(name.lower()) > 1:
             name += f"-{place + 1}"
-        own = [*_bandwidths(run, method), *_errors(run, method, room)]
+        own = [*_bandwidths(run, method), *_errors(run, method)]
         found += [e._replace(name=f"{name}-table{i}-{e.name}") for i, e in enumerate(own, 1)]
     label = "Partial run. " * run.is_partial
     return [
         one._replace(table=Table(label + one.table.title, one.table.columns, one.table.note))
         for one in found
     ]
+
+
+def most_tabled(run: Run) -> int:
+    """How many conditions get tables by score, which hold two each."""
+    return 2 * (_MOST_SCORE_TABLES // len(run.methods) or 1)
 
 
 def brief(run: Run) -> Table:
@@ -143,11 +147,11 @@ def _bandwidths(run: Run, method: str) -> Iterator[Exhibit]:
     )
 
 
-def _errors(run: Run, method: str, most: int) -> Iterator[Exhibit]:
+def _errors(run: Run, method: str) -> Iterator[Exhibit]:
     """Two conditions side by side in each table."""
     summary = run.summary()
     conditions = list(run.by_condition(summary[summary["method"] == method]))
-    for first in range(0, min(len(conditions), 2 * most), 2):
+    for first in range(0, min(len(conditions), most_tabled(run)), 2):
         pair = conditions[first : first + 2]
         scores = pd.Index(np.unique(np.concatenate([rows["score"] for _, rows in pair])))
         columns = [Column("Score", [level_text(score) for score in scores])]

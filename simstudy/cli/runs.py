@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from simstudy.cli.console import assignments, say
-from simstudy.cli.scenarios import ReplicationsOption, ScenarioArgument
+from simstudy.cli.scenarios import ReplicationsOption, ScenarioArgument, load
 from simstudy.errors import InputError
 
 RunArgument = Annotated[Path, typer.Argument(help="A run folder.")]
@@ -30,13 +30,10 @@ def run(
 ) -> None:
     """Run a scenario, or resume or extend its run."""
     from simstudy.simulation.runner import execute
-    from simstudy.simulation.scenario import Scenario
     from simstudy.simulation.schedule import Shard
 
     part = Shard.parse(shard)
-    study = Scenario(scenario, **{} if replications is None else {"replications": replications})
-    for note in study.notes:
-        say(note)
+    study = load(scenario, replications)
     out = out or study.default_folder
     try:
         execute(study, out, jobs, part, scheduler)

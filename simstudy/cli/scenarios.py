@@ -3,7 +3,7 @@
 import json
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,10 +12,23 @@ from simstudy.errors import InputError
 from simstudy.files import write_atomically
 from simstudy.scenario_files import bundled, read_scenario
 
+if TYPE_CHECKING:
+    from simstudy.simulation.scenario import Scenario
+
 ScenarioArgument = Annotated[str, typer.Argument(help="A TOML file, or a bundled name.")]
 ReplicationsOption = Annotated[int | None, typer.Option(help="In place of the scenario's number.")]
 
 _MOST_LISTED = 40
+
+
+def load(scenario: str, replications: int | None) -> "Scenario":
+    """The checked scenario, once the user has been told how it was read."""
+    from simstudy.simulation.scenario import Scenario
+
+    study = Scenario(scenario, **{} if replications is None else {"replications": replications})
+    for note in study.notes:
+        say(note)
+    return study
 
 
 def list_bundled() -> None:
@@ -54,11 +67,8 @@ def plan(scenario: ScenarioArgument, replications: ReplicationsOption = None) ->
     from simstudy.results.manifest import level_text
     from simstudy.simulation.method_specs import method_record
     from simstudy.simulation.pilot import forecast
-    from simstudy.simulation.scenario import Scenario
 
-    study = Scenario(scenario, **{} if replications is None else {"replications": replications})
-    for note in study.notes:
-        say(note)
+    study = load(scenario, replications)
     shown, hidden = study.conditions[:_MOST_LISTED], len(study.conditions) - _MOST_LISTED
     columns = [Column(f, [level_text(one.levels[f]) for one in shown]) for f in study.factors]
     columns.append(Column("replications", [f"{one.replications:,}" for one in shown]))

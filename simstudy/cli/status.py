@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from simstudy.display.typeset import Column, Table
-from simstudy.numerics.status import FIRST_FAILURE, Status
+from simstudy.numerics.status import Status
 from simstudy.results.manifest import level_text
 from simstudy.results.progress import Tally, tallies
 from simstudy.results.store import RunFolder
@@ -52,8 +52,8 @@ def trouble(counts: list[Tally]) -> list[str]:
     lines = []
     for method, statuses in totals.items():
         for name, count in statuses.items():
-            code = Status[name.upper()]
-            fate = "kept" if code < FIRST_FAILURE else "failed"
+            code = Status.labelled(name)
+            fate = "kept" if code.has_estimate else "failed"
             lines.append(f"{method}: {count:,} {name} ({fate}): {code.explanation}.")
         lines += [f"{method}: {n:,} raised {text}" for text, n in errors[method].most_common(3)]
     return lines

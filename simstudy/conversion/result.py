@@ -104,7 +104,8 @@ class Equating:
 
     @property
     def equated(self) -> Floats:
-        return _only_row(self.estimates["equated"]).value
+        equated: Floats = self.estimates["equated"].value[0]
+        return equated
 
     @property
     def asee(self) -> Floats:
@@ -142,16 +143,17 @@ class Equating:
 
     def table(self) -> "pd.DataFrame":
         """The interval is 95%, from the modified ASEE where there is one and otherwise the ASEE."""
-        reach = Z_95 * np.where(np.isnan(self.asee_mod), self.asee, self.asee_mod)
+        equated, asee, asee_mod = self.equated, self.asee, self.asee_mod
+        reach = Z_95 * np.where(np.isnan(asee_mod), asee, asee_mod)
         sparse = np.where(self.examinees < printing.FEW_EXAMINEES, "sparse", "ok")
         return _frame(
             score=self.scores,
-            equated=self.equated,
-            asee=self.asee,
-            asee_mod=self.asee_mod,
+            equated=equated,
+            asee=asee,
+            asee_mod=asee_mod,
             **{"bootstrap_se": self.resampled.se} if self.resampled else {},
-            lower=self.equated - reach,
-            upper=self.equated + reach,
+            lower=equated - reach,
+            upper=equated + reach,
             examinees=self.examinees.astype(int),
             data=np.where(self.extrapolated, "extrapolated", sparse),
         )
@@ -273,7 +275,8 @@ def _only_row(estimate: Estimate) -> WithError:
 
 
 def _modified(estimate: Estimate) -> Floats:
-    return _only_row(estimate).se * (1 if estimate.is_tuned else np.nan)
+    se: Floats = estimate.modified_se[0]
+    return se
 
 
 def _frame(**columns: Any) -> "pd.DataFrame":

@@ -38,10 +38,9 @@ def bootstrap(data: Design, method: Method, scores: Floats, resamples: int, seed
     generators = np.random.default_rng(seed).spawn(len(samples))
     for first in range(0, resamples, size):
         count = min(size, resamples - first)
-        batch = type(data)(
+        batch = data.with_samples(
             *(_resampled(s, rng, count) for s, rng in zip(samples, generators, strict=True))
         )
-        batch = batch.reversed() if data.is_reversed else batch
         parts.append(method.apply(batch, scores)["equated"].value)
         batch.forget()
     return Bootstrap(np.concatenate(parts))

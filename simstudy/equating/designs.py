@@ -73,10 +73,14 @@ class Design(ABC):
     def target_scale(self) -> Scale:
         return self.scales["x" if self.is_reversed else "y"]
 
+    def with_samples(self, *samples: Sample) -> Self:
+        """The same design and direction, on other data."""
+        other = type(self)(*samples)
+        return other.reversed() if self.is_reversed else other
+
     def take(self, rows: slice) -> Self:
         """Some of the replications."""
-        taken = type(self)(*(group.sample.take(rows) for group in self.groups.values()))
-        return taken.reversed() if self.is_reversed else taken
+        return self.with_samples(*(group.sample.take(rows) for group in self.groups.values()))
 
     def forget(self) -> None:
         """Drop the fits and results. They refer back to the data, so would linger in memory."""

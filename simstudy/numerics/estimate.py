@@ -87,6 +87,11 @@ class Estimate:
         return np.sqrt(np.maximum(variance, 0))
 
     @property
+    def modified_se(self) -> Floats:
+        """The error with that of any tuning parameters; NaN if there are none."""
+        return self.se if self.is_tuned else np.full_like(self.value, np.nan)
+
+    @property
     def is_tuned(self) -> bool:
         return any(source.tuning for source in self.loadings)
 

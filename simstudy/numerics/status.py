@@ -29,6 +29,14 @@ class Status(IntEnum):
     def label(self) -> str:
         return self.name.lower()
 
+    @classmethod
+    def labelled(cls, label: str) -> "Status":
+        return cls[label.upper()]
+
+    @property
+    def has_estimate(self) -> bool:
+        return self < FIRST_FAILURE
+
     @property
     def explanation(self) -> str:
         return _EXPLANATIONS[self]

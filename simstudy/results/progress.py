@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from simstudy.numerics.status import FIRST_FAILURE, Status
+from simstudy.numerics.status import Status
 from simstudy.results import tables
 from simstudy.results.store import RunFolder, damaged
 
@@ -21,7 +21,7 @@ class Tally:
 
     @property
     def failed(self) -> int:
-        failures = (name for name in self.statuses if Status[name.upper()] >= FIRST_FAILURE)
+        failures = (name for name in self.statuses if not Status.labelled(name).has_estimate)
         return sum(len(self.statuses[name]) for name in failures)
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from simstudy.faults import Faults, did_you_mean
 from simstudy.results.manifest import Level
+from simstudy.simulation.distributions import Distribution
 
 Document: TypeAlias = dict[str, Any]
 
@@ -16,7 +17,6 @@ Usual: TypeAlias = Callable[[str], Any]
 
 MAX_CONDITIONS = 10_000
 _FIXED = ("name", "description", "grid", "cases", "exclude", "methods")
-_DISTRIBUTIONS = {"uniform", "normal", "lognormal", "beta"}
 
 
 def assignments(
@@ -118,7 +118,10 @@ def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
     for key, value in table.items():
         name = f"{prefix}{key}"
         whole = isinstance(value, Mapping) and (
-            (name.rpartition(".")[2] in ("a", "b", "c") and value.keys() & _DISTRIBUTIONS)
+            (
+                name.rpartition(".")[2] in ("a", "b", "c")
+                and value.keys() & Distribution.model_fields
+            )
             or (name.endswith("presmooth") and isinstance(value.get("model"), str))
         )
         if isinstance(value, Mapping) and not whole:

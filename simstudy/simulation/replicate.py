@@ -36,7 +36,6 @@ class Outcome:
     @np.errstate(all="ignore")
     def of(cls, named: dict[str, Estimate]) -> "Outcome":
         equated = named["equated"]
-        asee_mod = equated.se if equated.is_tuned else np.full_like(equated.value, np.nan)
         quantities = {
             name: np.hstack([e.value, e.se if e.loadings else e.value * np.nan]).reshape(-1, 2)
             for name, e in named.items()
@@ -44,7 +43,12 @@ class Outcome:
         }
         errors: list[Raised | None] = [None] * len(equated.value)
         return cls(
-            equated.value, equated.untuned().se, asee_mod, equated.status, quantities, errors
+            equated.value,
+            equated.untuned().se,
+            equated.modified_se,
+            equated.status,
+            quantities,
+            errors,
         )
 
     @classmethod
