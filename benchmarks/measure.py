@@ -54,7 +54,7 @@ def simstudy(*arguments: object) -> Usage:
 def sweep(replications: int, **settings: object) -> Callable[[], object]:
     """What a worker does for one condition: generation, every method, errors and encoding."""
     import simstudy as ss
-    from simstudy.simulation.tasks import NamedMethod, Task, perform
+    from simstudy.running.tasks import NamedMethod, Task, perform
 
     (condition,) = ss.Scenario(settings).conditions
     methods = tuple(NamedMethod(0, *named) for named in condition.methods.items())

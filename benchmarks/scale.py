@@ -25,7 +25,7 @@ n = [250, 500, 1000, 2000, 4000]
 """
 DRIVE = """
 import json, pathlib, resource, time
-from simstudy.simulation.runner import execute
+from simstudy.running.runner import execute
 from simstudy.simulation.scenario import Scenario
 
 scenario = Scenario({path!r}, replications={replications})

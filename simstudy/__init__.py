@@ -25,12 +25,12 @@ _EXPORTS = {
     ],
     "equating.presmooth": ["Irt", "LogLinear"],
     "conversion.result": ["Equating", "equate"],
-    "errors": ["EquatingError", "EquatingWarning", "InputError", "SimstudyError"],
+    "errors": ["EquatingError", "EquatingWarning", "InputError", "RunWarning", "SimstudyError"],
     "numerics.estimate": ["Estimate"],
     "scorefiles.reading": ["read"],
-    "simulation.replay": ["replay"],
+    "running.replay": ["replay"],
     "simulation.scenario": ["Scenario"],
-    "study": ["merge", "run"],
+    "study": ["merge", "retire", "run"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted([*_HOMES, "figures"])

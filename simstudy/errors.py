@@ -45,3 +45,7 @@ class EquatingError(SimstudyError):
 
 class EquatingWarning(UserWarning):
     """A method gave an answer that comes with a caveat."""
+
+
+class RunWarning(UserWarning):
+    """Something about a run folder that whoever reads it should know."""

@@ -1,5 +1,6 @@
 """Reading and writing whole files."""
 
+import errno
 import os
 import re
 import uuid
@@ -10,8 +11,11 @@ from simstudy.errors import InputError, SimstudyError
 TEMPORARY = ".*.tmp"  # pandas, DuckDB and R's arrow all pass over such names
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
-    """A crash or a full disk leaves the old file or the new, never a stub."""
+def write_atomically(path: Path, content: bytes | str, replacing: Path | None = None) -> None:
+    """A crash or a full disk leaves the old file or the new, never a stub.
+
+    A file of another name that this one is `replacing` goes first, so the two never coexist.
+    """
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -20,11 +24,13 @@ def write_atomically(path: Path, content: bytes | str) -> None:
                 file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())
+            if replacing:
+                replacing.unlink()
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)
     except OSError as error:
-        raise cannot_write(path.parent, error) from None
+        raise cannot_write(path, error) from None
 
 
 def read_text(path: Path, largest: int) -> str:
@@ -49,10 +55,16 @@ def read_bytes(path: Path, largest: int) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
-def cannot_write(folder: Path, error: OSError) -> SimstudyError:
+def cannot_write(path: Path, error: OSError) -> SimstudyError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        remedy = "Free some space or choose another place"
+    elif isinstance(error, PermissionError) and path.is_file():
+        remedy = "Close it if it is open in another program, such as Excel, or choose another place"
+    else:
+        remedy = "Choose a place where you can write"
     return SimstudyError(
-        f"Cannot write in {folder}: {error.strerror}. What was already stored is intact. "
-        "Free some space or choose another place, then repeat the command."
+        f"Cannot write {path}: {error.strerror}. What was already stored is intact. {remedy}, "
+        "then repeat the command."
     )
 
 

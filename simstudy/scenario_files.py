@@ -1,5 +1,6 @@
 """Finding and reading a scenario file."""
 
+import re
 import tomllib
 from importlib import resources
 from pathlib import Path
@@ -7,6 +8,11 @@ from typing import Any
 
 from simstudy.errors import InputError
 from simstudy.files import read_text
+
+BACKSLASHES = (
+    "Between double quotes a backslash is an escape, so write a Windows path with forward slashes, "
+    r"or in single quotes: 'C:\Users\me\items.csv'."
+)
 
 _LARGEST_SCENARIO = 10_000_000  # bytes
 
@@ -28,10 +34,12 @@ def find_scenario(name: str | Path) -> Path:
 
 
 def read_scenario(path: Path) -> dict[str, Any]:
+    text = read_text(path, _LARGEST_SCENARIO)
     try:
-        return tomllib.loads(read_text(path, _LARGEST_SCENARIO))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes, decimals a point, and "
-            "each key may appear once."
-        ) from None
+        advice = "Text needs straight quotes, decimals a point, and each key may appear once."
+        line = re.search(r"at line (\d+)", str(error))
+        if line and "\\" in text.split("\n")[int(line[1]) - 1]:
+            advice = BACKSLASHES
+        raise InputError(f"{path} is not valid TOML: {error}. {advice}") from None

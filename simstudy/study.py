@@ -1,15 +1,18 @@
-"""Running and merging studies from Python."""
+"""Running, merging and trimming studies from Python."""
 
 import sys
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from simstudy.analysis.run import Run
-from simstudy.results.merge import merge as merge_folders
-from simstudy.simulation.runner import execute
+from simstudy.errors import RunWarning
+from simstudy.results.retire import retire as retire_in_folder
+from simstudy.running.merge import merge as merge_folders
+from simstudy.running.runner import execute
+from simstudy.running.schedule import Shard
 from simstudy.simulation.scenario import Scenario
-from simstudy.simulation.schedule import Shard
 
 
 def run(
@@ -35,5 +38,22 @@ def run(
 
 def merge(runs: Iterable[str | Path], out: str | Path) -> Run:
     """Copy into `out` whatever it lacks of each run, such as the shards of one study."""
-    merge_folders([runs] if isinstance(runs, str | Path) else list(runs), out)
+    _, messages = merge_folders([runs] if isinstance(runs, str | Path) else list(runs), out)
+    for message in messages:
+        warnings.warn(message, RunWarning, stacklevel=2)
     return Run(out)
+
+
+def retire(
+    run: str | Path,
+    method: str | None = None,
+    where: Mapping[str, Any] | None = None,
+    *,
+    undo: bool = False,
+) -> Run:
+    """Leave a method, or the conditions with the given levels, out of a run's analysis.
+
+    Their files stay. They come back with `undo`, or when a scenario that has them is run.
+    """
+    retire_in_folder(run, method, where, undo)
+    return Run(run)

@@ -4,10 +4,12 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.special import expit
 
 import simstudy as ss
@@ -17,6 +19,8 @@ from simstudy.irt.responses import Responses
 
 REFERENCE = Path(__file__).parent / "reference"
 MORE_CASES = os.environ.get("SIMSTUDY_REFERENCE")  # a folder of further cases in the same layout
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and sessions")
 
 
 class Case:
@@ -116,6 +120,19 @@ def simstudy(*arguments, code=0, **options):
     return done
 
 
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def contents(folder):
+    """Every file of a run but its lock, with its bytes."""
+    files = (path for path in Path(folder).rglob("*") if not path.name.startswith(".simstudy"))
+    return {path: path.read_bytes() for path in files if path.is_file()}
+
+
 def stored(folder, data_set="results"):
     """A data set as pandas reads it, in a fixed order."""
     frame = pd.read_parquet(Path(folder) / data_set)
@@ -130,13 +147,14 @@ def assert_same_run(one, other):
         )
 
 
-def dask_cluster(**scheduler):
+def dask_cluster(workers=2, **options):
     from distributed import LocalCluster
 
     return LocalCluster(
-        n_workers=2,
+        n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0", **scheduler},
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         silence_logs=50,
+        **options,
     )

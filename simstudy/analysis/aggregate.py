@@ -9,7 +9,8 @@ import numpy as np
 from simstudy.analysis.measures import Block, Difference, Performance
 from simstudy.analysis.snapshot import Chunks, Snapshot, blocks
 from simstudy.numerics.arrays import Floats
-from simstudy.results.store import Piece
+from simstudy.results.store import Piece, read
+from simstudy.results.tables import decode
 
 Criterion: TypeAlias = Literal["common", "own", "identity"]
 Rows: TypeAlias = list[tuple[int, dict[str, Any]]]
@@ -68,7 +69,7 @@ def _accumulate(
     }
 
     def load(piece: Piece, file: Path) -> list[Floats]:
-        return [x.reshape(-1, size) for x in store.folder.columns(file, Block._fields).values()]
+        return [x.reshape(-1, size) for x in decode(read(file), Block._fields).values()]
 
     last = max((chunks[-1][0].last for chunks in stored.values()), default=0)
     streams = [blocks(chunks, load, (len(Block._fields), size), last) for chunks in stored.values()]
@@ -90,7 +91,7 @@ def quantity_rows(store: Snapshot) -> dict[str, Rows]:
     rows: dict[str, Rows] = defaultdict(list)
     for condition in range(len(store.conditions)):
         for method, chunks in store.chunks("quantities", condition).items():
-            listed = (store.folder.columns(file, ["quantity"])["quantity"] for _, file in chunks)
+            listed = (decode(read(file), ["quantity"])["quantity"] for _, file in chunks)
             if not (names := sorted({name for labels in listed for name in labels.values})):
                 continue
             found, chosen = _accumulate_quantities(store, chunks, names)
@@ -113,7 +114,7 @@ def _accumulate_quantities(
     store: Snapshot, chunks: Chunks, names: list[str]
 ) -> tuple[dict[str, Floats], Counter[tuple[str, int]]]:
     def load(piece: Piece, file: Path) -> list[Floats]:
-        long = store.folder.columns(file, ["replication", "quantity", "value", "se"])
+        long = decode(read(file), ["replication", "quantity", "value", "se"])
         places = np.searchsorted(names, long["quantity"].values)[long["quantity"].codes]
         wide = np.full((2, len(piece.replications), len(names)), np.nan)
         wide[:, long["replication"] - piece.first, places] = long["value"], long["se"]

@@ -51,7 +51,7 @@ def methods_paragraph(run: Run) -> str:
     methods = [f"{each(lambda c: _method(c, name))} (labelled {name})" for name in run.methods]  # noqa: B023
     slopes, difficulties, guessing = (each(partial(_parameter, letter=p)) for p in "abc")
     first, second = (each(partial(_abilities, group=group)) for group in "pq")
-    replications = each(lambda c: f"{max(c.replications.values()):,}")
+    replications = _either(f"{tally.planned:,}" for tally in run.tallies)
     left_out = "every method's" if run.complete_cases else "that method's"
     sentences = [
         f"The study had {grid}, with {replications} replications" + " in each" * bool(levels),

@@ -1,6 +1,8 @@
 """Everything under a run's report/ folder."""
 
 import base64
+import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import resources
@@ -32,6 +34,7 @@ _FIGURES: dict[Callable[[Run], JournalFigure], str] = {
     figures.bandwidths: "The sampling distribution of X's bandwidth, and its asymptotic normal.",
 }
 _MOST_ROWS_SHOWN = 200
+_ROWS_LIKE_A_PAIR = 120_000  # take as long to read as one method in one condition to summarise
 _WRITTEN = ".written"  # lists the files of the last report, so that stale ones can be removed
 
 
@@ -76,6 +79,25 @@ def write_report(run: Run) -> Path:
     return folder / "index.html"
 
 
+def report_seconds(pilot: Run, pairs: int, rows: float) -> float:
+    """How long the report of a larger run would take, from parts of a small one's.
+
+    `pairs` counts each method in each condition, and `rows` are those of its results.
+    """
+    started = time.perf_counter()
+    pilot.summary()
+    pilot.quantities()
+    measured = time.perf_counter()
+    exhibits(pilot)
+    tabled = time.perf_counter()
+    with suppress(NothingToShowError):
+        figures.rmse(pilot).renderings()
+    per_figure = time.perf_counter() - tabled
+    per_pair = (measured - started) / sum(tally.done > 0 for tally in pilot.tallies)
+    fixed = tabled - measured + len(_FIGURES) * per_figure
+    return fixed + per_pair * (pairs + rows / _ROWS_LIKE_A_PAIR)
+
+
 def _page(run: Run, **parts: Any) -> str:
     source = resources.files("simstudy.analysis").joinpath("index.html.jinja").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
@@ -98,6 +120,9 @@ def _page(run: Run, **parts: Any) -> str:
     return environment.from_string(source).render(
         run=run,
         manifest=run.manifest,
+        problems=[
+            one.replace(f"{run.folder.path}{os.sep}", "") for one in run.store.progress.problems
+        ],
         paragraph=methods_paragraph(run),
         levels={
             f: list(dict.fromkeys(level_text(c.levels[f]) for c in conditions)) for f in run.factors

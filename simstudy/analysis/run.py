@@ -13,7 +13,9 @@ from simstudy.analysis.snapshot import Snapshot
 from simstudy.errors import InputError
 from simstudy.faults import did_you_mean
 from simstudy.numerics.status import Status
-from simstudy.results import progress
+from simstudy.results import tables
+from simstudy.results.progress import Tally
+from simstudy.results.store import read
 
 
 class Run:
@@ -22,7 +24,8 @@ class Run:
     `criterion` is the truth for bias, RMSE and coverage: the population equipercentile function
     "common" to all methods, each method's "own" population value, or the "identity". A replication
     in which a method failed is left out of that method's measures or, with `complete_cases`, of
-    every method's. Differences are taken from the `reference` method, by default the first.
+    every method's. Differences are taken from the `reference` method, by default the first of the
+    last scenario that was run.
     """
 
     def __init__(
@@ -33,7 +36,7 @@ class Run:
         reference: str | None = None,
     ) -> None:
         self.store = Snapshot(path)
-        self.folder, self.manifest = self.store.folder, self.store.folder.manifest
+        self.folder, self.manifest = self.store.folder, self.store.manifest
         self.factors, self.methods = list(self.manifest.factors), self.manifest.methods
         self.criterion, self.complete_cases = criterion, complete_cases
         self.reference = reference or self.methods[0]
@@ -42,21 +45,21 @@ class Run:
                 raise InputError(f'"{given}" is not a choice here{did_you_mean(given, choices)}')
 
     def __repr__(self) -> str:
-        state = (
-            f"partial, {self.done / self.manifest.planned:.0%} done"
-            if self.is_partial
-            else "complete"
-        )
+        state = f"partial, {self.store.progress.percent}% done" if self.is_partial else "complete"
         return f"<Run {self.manifest.name}: {len(self.manifest.conditions)} conditions, {state}>"
 
     @property
     def done(self) -> int:
-        stored = (chunks for key, chunks in self.store.files.items() if key[0] == "results")
-        return sum(len(piece.replications) for chunks in stored for piece, _ in chunks)
+        """The number of stored replications, counting each once for each method."""
+        return self.store.progress.done
 
     @property
     def is_partial(self) -> bool:
-        return self.done < self.manifest.planned
+        return not self.store.progress.is_complete
+
+    @property
+    def tallies(self) -> list[Tally]:
+        return self.store.progress.tallies
 
     def summary(self) -> pd.DataFrame:
         """A row per condition, method and score."""
@@ -113,12 +116,15 @@ class Run:
         self, data_set: str = "results", where: Mapping[str, Any] | None = None
     ) -> pd.DataFrame:
         """Some conditions' "results", "quantities", "truth", "populations" or "items"."""
-        chosen = set(self.manifest.select(where or {}))
-        keys = [key for key in self.store.files if key[0] == data_set and key[1] in chosen]
-        if not keys:
+        files = [
+            file
+            for condition in self.manifest.select(where or {})
+            for method in (None, *self.manifest.conditions[condition].methods)
+            for _, file in self.store.files(data_set, condition, method)
+        ]
+        if not files:
             raise InputError(f'The run has no "{data_set}" for those conditions.')
-        frames = [self.folder.frame(file) for key in keys for _, file in self.store.files[key]]
-        return pd.concat(frames, ignore_index=True)
+        return pd.concat([tables.frame(read(file)) for file in files], ignore_index=True)
 
     def by_condition(self, frame: pd.DataFrame) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
         """Each condition's levels and its rows of one of these tables, in the run's order."""
@@ -127,10 +133,6 @@ class Run:
             return
         for _, rows in frame.groupby(self.factors, sort=False):
             yield {factor: rows[factor].iloc[:1].tolist()[0] for factor in self.factors}, rows
-
-    @cached_property
-    def tallies(self) -> list[progress.Tally]:
-        return progress.tallies(self.folder)
 
     @cached_property
     def _equating(self) -> dict[str, Rows]:

@@ -1,48 +1,97 @@
 """A run folder's files at one moment, read in blocks that do not depend on their chunking."""
 
-from collections import defaultdict
+import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from simstudy.analysis.sums import BLOCK
+from simstudy.errors import RunWarning
 from simstudy.numerics.arrays import Floats
-from simstudy.results.store import Piece, RunFolder
+from simstudy.results import tables
+from simstudy.results.inventory import Inventory
+from simstudy.results.progress import Progress
+from simstudy.results.store import Piece, RunFolder, damaged, read
 
 Chunks = list[tuple[Piece, Path]]
 
 
 class Snapshot:
+    """Its `manifest` leaves out what is retired, or neither wanted nor stored.
+
+    The methods of the last scenario that was run come first.
+    """
+
     def __init__(self, path: str | Path) -> None:
         self.folder = RunFolder(path)
-        self.conditions, self.methods = (
-            self.folder.manifest.conditions,
-            self.folder.manifest.methods,
-        )
-        self.files: dict[tuple[str, int, int], Chunks] = defaultdict(list)
-        for piece, file in self.folder.files().items():
-            self.files[piece[:3]].append((piece, file))
+        self._listing = list(self.folder.listing())  # first, since files follow their manifest
+        self._whole = whole = self.folder.read_manifest()
+        begun = {piece.series for piece, _ in self._listing if piece}
+        self._places, self.conditions = [], []
+        for place, condition in enumerate(whole.conditions):
+            names = [
+                name
+                for name in dict.fromkeys(whole.order + whole.methods)
+                if name in condition.active
+                and (
+                    condition.replications[name]
+                    or ("results", place, whole.methods.index(name)) in begun
+                )
+            ]
+            if names:
+                self._places.append(place)
+                self.conditions.append(
+                    replace(condition, methods={name: condition.methods[name] for name in names})
+                )
+        shown = {name for condition in self.conditions for name in condition.methods}
+        methods = [name for name in dict.fromkeys(whole.order + whole.methods) if name in shown]
+        self.manifest = replace(whole, methods=methods, conditions=self.conditions)
+
+    @cached_property
+    def progress(self) -> Progress:
+        """Its tallies name conditions by their places in this manifest."""
+        progress = Progress(self._inventory)
+        for problem in progress.problems:
+            warnings.warn(problem, RunWarning, stacklevel=2)
+        here = {place: index for index, place in enumerate(self._places)}
+        progress.tallies = [replace(one, condition=here[one.condition]) for one in progress.tallies]
+        return progress
+
+    @cached_property
+    def _inventory(self) -> Inventory:
+        return Inventory(self.folder, self._whole, listing=self._listing)
 
     def scores(self, condition: int) -> Floats:
         low, high, step = self.conditions[condition].scales["x"]
         return np.linspace(low, high, round((high - low) / step) + 1).round(12)
 
+    def files(self, data_set: str, condition: int, method: str | None = None) -> Chunks:
+        _ = self.progress  # which says what is amiss before any number is given
+        series = (
+            data_set,
+            self._places[condition],
+            self._whole.methods.index(method) if method else -1,
+        )
+        for piece, path in self._inventory.damaged:
+            if piece.series == series:
+                raise damaged(path)
+        return [(stored.piece, stored.path) for stored in self._inventory.of(*series)]
+
     def chunks(self, data_set: str, condition: int) -> dict[str, Chunks]:
         """Each method's files, if it has any."""
-        keys = {
-            m: (data_set, condition, self.methods.index(m))
-            for m in self.conditions[condition].methods
-        }
-        return {method: self.files[key] for method, key in keys.items() if key in self.files}
+        every = {m: self.files(data_set, condition, m) for m in self.conditions[condition].methods}
+        return {method: files for method, files in every.items() if files}
 
     def at_scores(
         self, data_set: str, column: str, condition: int, method: str | None = None
     ) -> Floats:
         """A population value at each of X's scores; NaN if the run has not got that far."""
-        size, place = len(self.scores(condition)), self.methods.index(method) if method else -1
-        for _, file in self.files.get((data_set, condition, place), []):
-            values: Floats = self.folder.columns(file, [column])[column][:size]
+        size = len(self.scores(condition))
+        for _, file in self.files(data_set, condition, method):
+            values: Floats = tables.decode(read(file), [column])[column][:size]
             return values
         return np.full(size, np.nan)
 

@@ -11,8 +11,8 @@ import typer
 
 from simstudy import __version__
 from simstudy.cli import equate, runs, scenarios
-from simstudy.cli.console import say
-from simstudy.errors import EquatingWarning, InputError, SimstudyError
+from simstudy.cli.console import Terminated, say
+from simstudy.errors import EquatingWarning, InputError, RunWarning, SimstudyError
 
 app = typer.Typer(
     add_completion=False,
@@ -27,6 +27,7 @@ for command in (
     runs.run,
     runs.status,
     runs.merge,
+    runs.retire,
     runs.replay,
     runs.report,
 ):
@@ -43,23 +44,30 @@ def _top(
         print(__version__)
 
 
+def _terminate(*_: Any) -> None:
+    raise Terminated
+
+
 def main() -> None:
     """Exits with 0 when done, 2 for bad input and another value for anything else."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # more would only spin; see `one_thread`
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for variable in ("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ.setdefault(variable, "1")  # more would only spin; see `one_thread`
+    signal.signal(signal.SIGTERM, _terminate)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that the terminal lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     show_others = warnings.showwarning
 
     def show(message: Any, category: type[Warning], *place: Any, **options: Any) -> None:
-        if category is EquatingWarning:
+        if category in (EquatingWarning, RunWarning):
             say(str(message))
         else:
             show_others(message, category, *place, **options)
 
     warnings.showwarning = show
     try:
-        app(prog_name="simstudy")
+        app(prog_name="simstudy", windows_expand_args=False)  # "q*" may name columns, not files
+    except Terminated:
+        sys.exit(128 + signal.SIGTERM)
     except SimstudyError as error:
         say(f"Error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,8 +1,20 @@
 """Talking to the user. Results go to standard output, and everything else to standard error."""
 
+import shlex
+import subprocess
 import sys
 
 from simstudy.errors import InputError
+
+
+class Terminated(BaseException):
+    """SIGTERM. Unlike `SystemExit`, it cannot be taken for a failure of a user's method."""
+
+
+def this_command() -> str:
+    """As it would be typed in this system's shell."""
+    words = ["simstudy", *sys.argv[1:]]
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def say(message: str) -> None:

@@ -1,15 +1,23 @@
-"""Commands about run folders: run, status, merge, replay and report."""
+"""Commands about run folders: run, status, merge, retire, replay and report."""
 
-import shlex
-import sys
+import glob
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from simstudy.cli.console import assignments, say
-from simstudy.cli.scenarios import ReplicationsOption, ScenarioArgument, load
+from simstudy.cli.console import Terminated, assignments, say, this_command
+from simstudy.cli.scenarios import (
+    JobsOption,
+    ReplicationsOption,
+    ScenarioArgument,
+    TimeLimitOption,
+    load,
+)
 from simstudy.errors import InputError
+
+if TYPE_CHECKING:
+    from simstudy.results.inventory import Inventory
 
 RunArgument = Annotated[Path, typer.Argument(help="A run folder.")]
 NoReportOption = Annotated[bool, typer.Option("--no-report", help="Do not write the report.")]
@@ -18,28 +26,27 @@ NoReportOption = Annotated[bool, typer.Option("--no-report", help="Do not write 
 def run(
     scenario: ScenarioArgument,
     out: Annotated[Path | None, typer.Option(help="The run folder; runs/NAME by default.")] = None,
-    jobs: Annotated[
-        int | None, typer.Option(help="Worker processes; one per core by default.")
-    ] = None,
+    jobs: JobsOption = None,
     replications: ReplicationsOption = None,
     shard: Annotated[str, typer.Option(metavar="I/K", help="Do only part I of K.")] = "1/1",
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask cluster.")
     ] = None,
+    time_limit: TimeLimitOption = None,
     no_report: NoReportOption = False,
 ) -> None:
     """Run a scenario, or resume or extend its run."""
-    from simstudy.simulation.runner import execute
-    from simstudy.simulation.schedule import Shard
+    from simstudy.running.runner import execute
+    from simstudy.running.schedule import Shard
 
     part = Shard.parse(shard)
-    study = load(scenario, replications)
+    study = load(scenario, replications=replications, time_limit=time_limit)
     out = out or study.default_folder
     try:
-        execute(study, out, jobs, part, scheduler)
-        _conclude(out, no_report)
-    except (KeyboardInterrupt, SystemExit):
-        again = shlex.join(["simstudy", *sys.argv[1:]])
+        inventory, _ = execute(study, out, jobs, part, scheduler)
+        _conclude(inventory, no_report)
+    except (KeyboardInterrupt, Terminated):
+        again = this_command()
         say(f"\nStopped. What was finished is stored in {out}. To resume, run again:\n  {again}")
         raise
 
@@ -57,10 +64,38 @@ def merge(
     no_report: NoReportOption = False,
 ) -> None:
     """Join shards into one run."""
-    from simstudy.results.merge import merge as merge_runs
+    from simstudy.running.merge import merge as merge_runs
 
-    merge_runs(runs, out)
-    _conclude(out, no_report)
+    inventory, messages = merge_runs([path for run in runs for path in _matching(run)], out)
+    for message in messages:
+        say(message)
+    _conclude(inventory, no_report)
+
+
+def _matching(pattern: Path) -> list[Path]:
+    """Windows shells leave a pattern such as shards/* to the program."""
+    if pattern.exists():
+        return [pattern]
+    return sorted(map(Path, glob.glob(str(pattern)))) or [pattern]  # noqa: PTH207
+
+
+def retire(
+    run: RunArgument,
+    method: Annotated[str | None, typer.Option(help="The method; by default all.")] = None,
+    where: Annotated[
+        list[str] | None, typer.Option(metavar="FACTOR=LEVEL", help="The conditions; repeatable.")
+    ] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Bring them back.")] = False,
+) -> None:
+    """Leave a method or level out of the analysis, and keep its files."""
+    from simstudy.results.retire import retire as retire_in_folder
+
+    touched = retire_in_folder(run, method, assignments(where), undo)
+    verb = "Brought back" if undo else "Retired"
+    say(
+        f"{verb} {method or 'every method'} in {touched:,} conditions. `simstudy report` rewrites "
+        "the report."
+    )
 
 
 def replay(
@@ -73,22 +108,24 @@ def replay(
     out: Annotated[
         Path | None, typer.Option(help="A new folder for the data and every table.")
     ] = None,
+    scenario: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The scenario that has your own methods.")
+    ] = None,
 ) -> None:
     """Redo one replication, with its data and intermediate results."""
     from simstudy.display.typeset import csv_text
     from simstudy.files import write_atomically
     from simstudy.results.manifest import describe
-    from simstudy.simulation.replay import replay as redo
+    from simstudy.results.store import is_empty
+    from simstudy.running.replay import replay as redo
 
-    if out and out.exists() and not (out.is_dir() and not any(out.iterdir())):
+    if out and out.exists() and not is_empty(out):
         raise InputError(f"{out} already exists. Give --out a new or empty folder.")
-    again = redo(run, replication, assignments(where), method)
+    again = redo(run, replication, assignments(where), method, scenario)
     tables = again.tables()
     print(f"Replication {replication}, {describe(again.levels)}")
     for name, label in again.statuses.items():
         print(f"{name}: {label}\n{again.tracebacks.get(name, '')}".rstrip())
-    for name in again.unavailable:
-        say(f"{name} cannot be replayed: its code is not in the folder, and cannot be imported.")
     for name in ("results", "quantities", "item_estimates"):
         if len(tables[name]):
             print(f"\n{tables[name].to_string(index=False, na_rep='')}")
@@ -121,21 +158,20 @@ def report(
     _report(run, criterion=criterion, complete_cases=complete_cases, reference=reference)
 
 
-def _conclude(out: Path, no_report: bool) -> None:
+def _conclude(inventory: "Inventory", no_report: bool) -> None:
     from simstudy.cli.status import trouble
-    from simstudy.results.progress import tallies
-    from simstudy.results.store import RunFolder
+    from simstudy.results.progress import Progress
 
-    folder = RunFolder(out)
-    counts, page = tallies(folder), out / "report" / "index.html"
-    done, planned = sum(tally.done for tally in counts), folder.manifest.planned
-    say(
-        f"{out} is complete."
-        if done >= planned
-        else f"{out} is partial: {done / planned:.1%} done."
-    )
-    for line in trouble(counts):
+    folder, progress = inventory.folder, Progress(inventory)
+    out, page = folder.path, folder.path / "report" / "index.html"
+    if progress.is_complete:
+        say(f"{out} is complete.")
+    else:
+        say(f"{out} is partial: {progress.done:,} of {progress.planned:,} replications are stored.")
+    for line in trouble(inventory.manifest, progress.tallies):
         say(line)
+    for problem in progress.problems if no_report else ():  # else the report's reading says them
+        say(problem)
     if no_report:
         return
     if page.is_file() and page.stat().st_mtime > folder.changed:

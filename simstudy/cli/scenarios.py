@@ -17,15 +17,19 @@ if TYPE_CHECKING:
 
 ScenarioArgument = Annotated[str, typer.Argument(help="A TOML file, or a bundled name.")]
 ReplicationsOption = Annotated[int | None, typer.Option(help="In place of the scenario's number.")]
+JobsOption = Annotated[int | None, typer.Option(help="Worker processes; one per core by default.")]
+TimeLimitOption = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="For one replication of one method.")
+]
 
 _MOST_LISTED = 40
 
 
-def load(scenario: str, replications: int | None) -> "Scenario":
+def load(scenario: str, **options: float | None) -> "Scenario":
     """The checked scenario, once the user has been told how it was read."""
     from simstudy.simulation.scenario import Scenario
 
-    study = Scenario(scenario, **{} if replications is None else {"replications": replications})
+    study = Scenario(scenario, **{name: one for name, one in options.items() if one is not None})
     for note in study.notes:
         say(note)
     return study
@@ -59,16 +63,21 @@ def init(
     say(f"Wrote {path}. Edit it, then check it with: simstudy plan {path}")
 
 
-def plan(scenario: ScenarioArgument, replications: ReplicationsOption = None) -> None:
-    """Check a scenario, and estimate the time and disk it needs."""
-    from joblib import cpu_count
-
+def plan(
+    scenario: ScenarioArgument,
+    replications: ReplicationsOption = None,
+    jobs: JobsOption = None,
+    time_limit: TimeLimitOption = None,
+) -> None:
+    """Check a scenario, and forecast the time, memory and disk it needs."""
     from simstudy.display.typeset import Column, Table
+    from simstudy.forecast import forecast
     from simstudy.results.manifest import level_text
+    from simstudy.running.pools import job_count
     from simstudy.simulation.method_specs import method_record
-    from simstudy.simulation.pilot import forecast
 
-    study = load(scenario, replications)
+    workers = job_count(jobs)
+    study = load(scenario, replications=replications, time_limit=time_limit)
     shown, hidden = study.conditions[:_MOST_LISTED], len(study.conditions) - _MOST_LISTED
     columns = [Column(f, [level_text(one.levels[f]) for one in shown]) for f in study.factors]
     columns.append(Column("replications", [f"{one.replications:,}" for one in shown]))
@@ -82,11 +91,15 @@ def plan(scenario: ScenarioArgument, replications: ReplicationsOption = None) ->
     }
     listed = (name if name == kind else f"{name} ({kind})" for name, kind in kinds)
     print(f"Methods: {', '.join(listed)}", flush=True)
-    seconds, size, piloted, failures = forecast(study)
+    needs = forecast(study, workers, say)
+    on_workers = f"{workers} workers" if workers > 1 else "1 worker"
     print(
-        f"Time: about {duration(seconds)} of CPU, or {duration(seconds / cpu_count())} on this "
-        f"machine's {cpu_count()} cores (from a pilot of {piloted} conditions)\n"
-        f"Disk: about {size / 1e6:,.1f} MB"
+        f"Time: about {duration(needs.elapsed)} with {on_workers}, of which the report takes "
+        f"{duration(needs.report)}; {duration(needs.work)} of computing in all\n"
+        f"Memory: about {needs.memory / 1e6:,.0f} MB, with {needs.worker_memory / 1e6:,.0f} MB "
+        "for each worker\n"
+        f"Disk: about {needs.disk / 1e6:,.1f} MB\n"
+        f"These come from a pilot of {needs.piloted} conditions."
     )
-    for failure, count in failures.most_common(10):
+    for failure, count in needs.failures.most_common(10):
         say(f"In the pilot, {count} replications of {failure}")

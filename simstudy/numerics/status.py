@@ -24,6 +24,8 @@ class Status(IntEnum):
     EMPTY_ANCHOR_SCORE = 104
     UNDEFINED = 105
     ERROR = 106
+    CRASHED = 107
+    TIMED_OUT = 108
 
     @property
     def label(self) -> str:
@@ -43,6 +45,7 @@ class Status(IntEnum):
 
 
 FIRST_FAILURE = 100
+PASSING = (Status.ERROR, Status.CRASHED, Status.TIMED_OUT)  # the data may not be the cause
 
 _EXPLANATIONS = {
     Status.OK: "nothing to report",
@@ -63,7 +66,9 @@ _EXPLANATIONS = {
     Status.EMPTY_ANCHOR_SCORE: "an anchor score occurs in only one group, so post-stratification "
     "is undefined; presmooth or use the chained link",
     Status.UNDEFINED: "the method has no value at some score, as when a variance is 0",
-    Status.ERROR: "the method raised an exception",
+    Status.ERROR: "the method raised an exception; the next run tries again",
+    Status.CRASHED: "the method killed its worker process twice; the next run tries again",
+    Status.TIMED_OUT: "the method passed the time limit; the next run that has a limit tries again",
 }
 
 

@@ -1,16 +1,16 @@
 """What a run folder is a run of."""
 
 import json
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from simstudy.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 Level: TypeAlias = bool | int | float | str
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,18 @@ class ConditionRecord:
     written: dict[str, Any]  # the same, as the scenario put it
     scales: dict[str, list[float]]  # each score's low, high and step
     methods: dict[str, dict[str, Any]]
+    stream_key: str = ""  # seeds its data; format 1 left it to be worked out from the settings
+    retired: list[str] = field(default_factory=list)  # methods that the analysis leaves out
+
+    @property
+    def active(self) -> list[str]:
+        return [name for name in self.methods if name not in self.retired]
+
+    @property
+    def rows(self) -> int:
+        """Of its results, once it is complete."""
+        low, high, step = self.scales["x"]
+        return (round((high - low) / step) + 1) * sum(self.replications.values())
 
     @property
     def key(self) -> tuple[tuple[str, Level], ...]:
@@ -36,8 +48,11 @@ class Manifest:
     factors: dict[str, str]  # each one's type: "bool", "int", "float" or "str"
     methods: list[str]
     conditions: list[ConditionRecord]
-    sources: dict[str, dict[str, str]] = field(default_factory=dict)  # users' modules, by digest
+    order: list[str] = field(default_factory=list)  # the methods of the last scenario that was run
     environments: list[dict[str, str]] = field(default_factory=list)  # library versions
+    code: dict[str, list[str]] = field(default_factory=dict)  # digests of each method's versions
+    homes: dict[str, str] = field(default_factory=dict)  # where users' methods' modules lay
+    sources: dict[str, dict[str, str]] = field(default_factory=dict)  # from format 1; never run
 
     def to_json(self) -> str:
         return json.dumps({"simstudy_format": FORMAT, **asdict(self)}, indent=1)
@@ -47,22 +62,30 @@ class Manifest:
         try:
             stored = json.loads(text)
             version = stored.pop("simstudy_format")
-            if version == FORMAT:
+            if version == 1:
+                stored = _from_format_1(stored)
+            if version in (1, FORMAT):
                 conditions = [ConditionRecord(**one) for one in stored["conditions"]]
                 return cls(**stored | {"conditions": conditions})
         except (ValueError, KeyError, TypeError, AttributeError):
             raise InputError(
-                f"{where} is not a simstudy manifest, or is damaged. Restore it, or use another "
-                "folder."
+                f"{where} is not a simstudy manifest, or is damaged. Restore it; or, if this is a "
+                "run, move it away and run the scenario again, which keeps the results."
             ) from None
         raise InputError(
             f"{where} has format {version}, from a later simstudy. Upgrade to read it."
         )
 
-    @property
-    def planned(self) -> int:
-        """The number of replications, counting each once for each method."""
-        return sum(sum(one.replications.values()) for one in self.conditions)
+    def has(self, condition: int, method: int) -> bool:
+        """Whether the places name a condition and one of its methods, or -1 for none."""
+        if not (0 <= condition < len(self.conditions) and method < len(self.methods)):
+            return False
+        return method == -1 or self.methods[method] in self.conditions[condition].methods
+
+    def label(self, condition: int, method: int) -> str:
+        """A method and condition in words."""
+        levels = describe(self.conditions[condition].levels)
+        return levels if method < 0 else f"{self.methods[method]} ({levels})"
 
     def places(self, other: "Manifest") -> list[int]:
         """Where each of the other's conditions is in this manifest."""
@@ -100,19 +123,47 @@ class Manifest:
         conditions = {condition.key: condition for condition in self.conditions}
         for added in new.conditions:
             kept = conditions.get(added.key, added)
-            most = dict(Counter(kept.replications) | Counter(added.replications))
+            wanted = {
+                name: max(kept.replications.get(name, 0), added.replications.get(name, 0))
+                for name in kept.methods | added.methods
+            }
             conditions[added.key] = replace(
-                kept, replications=most, methods=kept.methods | added.methods
+                added,
+                replications=wanted,
+                methods=kept.methods | added.methods,
+                retired=[name for name in kept.retired if name not in added.methods]
+                + added.retired,
             )
         return replace(
             new,
             factors=self.factors,
-            methods=list(dict.fromkeys(self.methods + new.methods)),
+            methods=_joined(self.methods, new.methods),
             conditions=list(conditions.values()),
-            sources=new.sources | self.sources,
-            environments=self.environments
-            + [one for one in new.environments if one not in self.environments],
+            environments=_joined(self.environments, new.environments),
+            code={
+                name: _joined(self.code.get(name, []), new.code.get(name, []))
+                for name in self.code | new.code
+            },
+            homes=self.homes | new.homes,
+            sources=self.sources | new.sources,
         )
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had a digest among each user's method's settings, and every imported module."""
+    code: dict[str, list[str]] = {name: [] for name in stored["methods"]}
+    sources: dict[str, dict[str, str]] = {}
+    for condition in stored["conditions"]:
+        for name, method in condition["methods"].items():
+            digest, module = method.pop("code_digest", None), method["method"].partition(":")[0]
+            code[name] = _joined(code[name], [digest or "0.1.0"])
+            if module in stored["sources"].get(digest, {}):
+                sources[digest] = {module: stored["sources"][digest][module]}
+    return stored | {"code": code, "sources": sources}
+
+
+def _joined(first: list[T], second: list[T]) -> list[T]:
+    return first + [one for one in second if one not in first]
 
 
 def _is_level(level: Level, given: Any) -> bool:

@@ -1,8 +1,9 @@
 """The columns of each data set, and their encoding as Parquet."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -38,7 +39,11 @@ COLUMNS = {  # after the grid factors
     "populations": {"form": "str", "score": "float", "probability": "float", "criterion": "float"},
     "items": {"test": "str", "item": "int", "a": "float", "b": "float", "c": "float"},
 }
+COLUMNS["checks"] = COLUMNS["results"]  # a few replications that every shard computes
 _MEASURED = {"equated", "asee", "asee_mod", "value", "se"}  # too varied to gain from compression
+
+Notes: TypeAlias = dict[str, dict[str, list[int]]]
+"""A file's "statuses" other than ok and its "errors", each with the replications that have it."""
 
 
 class Labels(NamedTuple):
@@ -109,18 +114,76 @@ def frame(content: bytes) -> "pd.DataFrame":
     return table
 
 
-def notes(file: Any) -> dict[str, Any]:
-    """What `encode` put in the footer of a file, given its path."""
-    found: dict[str, Any] = json.loads(pq.read_metadata(file).metadata[_NOTES])
+def notes(content: bytes) -> Notes:
+    """What `encode` put in the footer."""
+    return _notes(pq.read_metadata(pa.BufferReader(content)))
+
+
+def _notes(footer: Any) -> Notes:
+    found: Notes = json.loads(footer.metadata[_NOTES])
     return found
+
+
+def heading(source: Path | bytes) -> tuple[dict[str, Level] | None, Notes]:
+    """A file's factors and method, unless it has no rows; and its notes."""
+    with pq.ParquetFile(source if isinstance(source, Path) else pa.BufferReader(source)) as file:
+        footer, names = file.metadata, file.schema_arrow.names
+        if not footer.num_rows:
+            return None, _notes(footer)
+        own = {name for columns in COLUMNS.values() for name in columns} - {"method"}
+        labels = [name for name in names if name not in own]
+        if not labels:
+            return {}, _notes(footer)
+        first = next(file.iter_batches(batch_size=1, columns=labels, use_threads=False))
+        return first.to_pylist()[0], _notes(footer)
+
+
+def rows(content: bytes, data_set: str, replications: Collection[int]) -> dict[str, Any]:
+    """The data set's own columns as numpy arrays, for some replications if it has them."""
+    names = [name for name in COLUMNS[data_set] if name != "method"]
+    table = _table(content, names)
+    if "replication" in names:
+        table = table.filter(_is_among(table, replications))
+    kinds = {"str": object, "int": int, "float": float}
+    return {n: np.array(table[n].to_pylist(), kinds[COLUMNS[data_set][n]]) for n in names}
+
+
+def same(one: bytes, other: bytes) -> bool:
+    return bool(notes(one) == notes(other) and _table(one).equals(_table(other)))
 
 
 def trimmed(content: bytes, wanted: range) -> bytes:
     """A file with only the wanted replications."""
-    table = pq.read_table(pa.BufferReader(content))
-    replication = table["replication"].to_numpy()
-    kept = {
-        kind: {text: [r for r in numbers if r in wanted] for text, numbers in listed.items()}
-        for kind, listed in notes(pa.BufferReader(content)).items()
-    }
-    return _parquet(table.filter((replication >= wanted.start) & (replication < wanted.stop)), kept)
+    table = _table(content)
+    kept = _notes_on(notes(content), wanted)
+    return _parquet(table.filter(_is_among(table, wanted)), kept)
+
+
+def spliced(content: bytes, redone: bytes, replications: Collection[int]) -> bytes:
+    """A file with some replications' rows taken from another."""
+    old, new, taken = _table(content), _table(redone), set(replications)
+    parts = old.filter(~_is_among(old, taken)), new.filter(_is_among(new, taken))
+    table = pa.concat_tables(parts).sort_by("replication")  # the sort is stable
+    joined = _notes_on(notes(redone), taken)
+    for kind, listed in notes(content).items():
+        for text, numbers in listed.items():
+            if kept := [number for number in numbers if number not in taken]:
+                joined[kind][text] = sorted(joined[kind].get(text, []) + kept)
+    return _parquet(table, joined)
+
+
+def _table(content: bytes, columns: list[str] | None = None) -> Any:
+    return pq.ParquetFile(pa.BufferReader(content)).read(columns, use_threads=False)
+
+
+def _is_among(table: Any, replications: Collection[int]) -> Any:
+    return np.isin(table["replication"].to_numpy(), list(replications))
+
+
+def _notes_on(every: Notes, replications: Collection[int]) -> Notes:
+    kept: Notes = {kind: {} for kind in every}
+    for kind, listed in every.items():
+        for text, numbers in listed.items():
+            if chosen := [number for number in numbers if number in replications]:
+                kept[kind][text] = chosen
+    return kept

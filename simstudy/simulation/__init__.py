@@ -1,1 +1,1 @@
-"""From a scenario to a run folder."""
+"""From a scenario to its conditions, their data and their truths."""

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from simstudy.equating.methods import Method
 from simstudy.errors import SettingError
 from simstudy.faults import Faults
-from simstudy.options import Options, Whole
+from simstudy.options import Options, Positive, Whole
 from simstudy.results.manifest import Level
 from simstudy.simulation import grid
 from simstudy.simulation.method_specs import as_table, build_method, method_problems
@@ -32,6 +32,8 @@ class Plan(Options):
     """One line on what the study asks."""
     replications: Annotated[Whole, Field(ge=1, le=MAX_REPLICATIONS)] = 1000
     """The number in each condition."""
+    time_limit: Positive | None = None
+    """Seconds that a method may spend on one replication. By default there is no limit."""
     grid: dict[str, Any] = Field(default_factory=dict)
     """Dotted settings, each with a list of levels. They are crossed."""
     cases: list[dict[str, Any]] = Field(default_factory=list)
@@ -60,8 +62,9 @@ class Loader:
         if isinstance(methods := document.get("methods"), Mapping):
             document = document | {"methods": {str(k): as_table(v) for k, v in methods.items()}}
         self.document, self.faults = document, Faults()
-        self.code, self.files = UserCode(folder=folder), NamedFiles(folder)
+        self.code, self.files = UserCode(str(folder)), NamedFiles(folder)
         self.used, self.unused = set[str](), set[str]()
+        self.plan = Plan()
 
     @property
     def notes(self) -> list[str]:
@@ -70,8 +73,9 @@ class Loader:
 
     def conditions(self, replications: int | None) -> tuple[dict[str, str], list[Condition]]:
         """The factors with their types, and the conditions. Neither counts if there are faults."""
-        outline = {k: self.document[k] for k in ("grid", "cases", "exclude") if k in self.document}
-        plan = self.faults.validate(Plan, outline) or Plan()
+        keys = ("grid", "cases", "exclude", "time_limit")
+        outline = {key: self.document[key] for key in keys if key in self.document}
+        plan = self.plan = self.faults.validate(Plan, outline) or self.plan
         assignments = grid.assignments(
             plan.grid, plan.cases, plan.exclude, self._usual, self.faults
         )

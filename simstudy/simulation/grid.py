@@ -16,7 +16,7 @@ Usual: TypeAlias = Callable[[str], Any]
 """Gives a factor's value in a case that does not set it."""
 
 MAX_CONDITIONS = 10_000
-_FIXED = ("name", "description", "grid", "cases", "exclude", "methods")
+_FIXED = ("name", "description", "grid", "cases", "exclude", "methods", "time_limit")
 
 
 def assignments(

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from simstudy import __version__
 from simstudy.equating.designs import Design
 from simstudy.equating.methods import METHODS, Method
 from simstudy.faults import Faults, did_you_mean
@@ -73,3 +74,8 @@ def method_problems(method: Method | UserMethod, data: Design) -> list[str]:
 
 def method_record(method: Method | UserMethod) -> dict[str, Any]:
     return method.record() if isinstance(method, UserMethod) else method.model_dump(mode="json")
+
+
+def method_digest(method: Method | UserMethod) -> str:
+    """Equal digests suggest the same code. They decide how hard its numbers are checked."""
+    return method.digest() if isinstance(method, UserMethod) else __version__

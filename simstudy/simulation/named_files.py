@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from simstudy.errors import InputError, SettingError
 from simstudy.numerics.sharing import Shared
+from simstudy.scenario_files import BACKSLASHES
 from simstudy.scorefiles.layout import Layout
 from simstudy.simulation.settings import Table
 from simstudy.simulation.user_code import text_digest
@@ -33,10 +34,15 @@ class NamedFiles:
             raise SettingError(key, str(error)) from None
         return numbers, text_digest(repr(getattr(numbers, "counts", numbers)))
 
+    def _path(self, file: str) -> Path:
+        if any(escape in file for escape in "\b\t\n\f\r"):  # as from "data\new.csv"
+            raise InputError(f"{file!r} is not a file's name. {BACKSLASHES}")
+        return self.folder / file
+
     def _items(self, file: str, test: str, form: str) -> dict[str, tuple[float, ...]]:
         from simstudy.scorefiles.item_table import read_items  # imports pandas
 
-        columns = read_items(self.folder / file, test, form)
+        columns = read_items(self._path(file), test, form)
         return {name: tuple(values.tolist()) for name, values in columns.items()}
 
     def _table(self, table: Table, design: str, internal: bool) -> Table:
@@ -45,7 +51,7 @@ class NamedFiles:
         if table.counts:
             raise InputError("give files or counts, not both")
         layout = Layout(**{name: getattr(table, name) for name in Layout.model_fields})
-        paths = [self.folder / file for file in table.files or ()]
+        paths = [self._path(file) for file in table.files or ()]
         data = read_design(design, paths, layout, internal=internal)
         self.notes += data.notes
         counts = [g.sample.table[0].squeeze().tolist() for g in data.groups.values()]

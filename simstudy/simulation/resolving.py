@@ -4,6 +4,8 @@ Resolved settings say everything under `x`, `y`, `anchor`, `p`, `q` and `table`,
 nothing that the condition has no use for. So scenarios that mean the same draw the same data.
 """
 
+import hashlib
+import json
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -25,6 +27,7 @@ from simstudy.simulation.settings import (
 )
 
 USUAL = {"n": 1000, "mean": 0.0, "sd": 1.0, "skewness": 0.0}
+_KEYED_EVEN_IF_USUAL = ("n", "mean", "sd", "skewness")  # another here would change every stream
 _USUAL_ITEMS = {
     "a": Distribution(lognormal=(0.0, 0.3)),
     "b": Distribution(normal=(0.0, 1.0)),
@@ -55,6 +58,26 @@ def resolve(given: Settings, files: NamedFiles) -> Resolved:
             else {name}
         )
     return Resolved(settings, written, keys & used, keys - used)
+
+
+def essentials(settings: Settings) -> dict[str, Any]:
+    """Resolved settings less those at their defaults, so that a new setting shows only if used."""
+
+    def unusual(section: dict[str, Any]) -> dict[str, Any]:
+        return {
+            name: unusual(value) if isinstance(value, dict) else value
+            for name, value in section.items()
+            if name in _KEYED_EVEN_IF_USUAL or name not in USUAL or value != USUAL[name]
+        }
+
+    return unusual(settings.model_dump(exclude_defaults=True))
+
+
+def stream_key(settings: Settings) -> str:
+    """What seeds a condition's data."""
+    given = essentials(settings)
+    given.pop("criterion_weight", None)
+    return hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()
 
 
 class _Resolver:

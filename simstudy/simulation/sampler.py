@@ -1,7 +1,6 @@
 """From a condition's settings to its populations and its replications' data."""
 
-import hashlib
-import json
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -21,6 +20,7 @@ from simstudy.simulation.populations import (
     ScorePopulation,
     TablePopulation,
 )
+from simstudy.simulation.resolving import stream_key
 from simstudy.simulation.settings import Settings
 from simstudy.simulation.streams import NumpyStream, RStream, Stream
 
@@ -28,7 +28,9 @@ from simstudy.simulation.streams import NumpyStream, RStream, Stream
 class Sampler:
     """Everything random in one condition. Its streams depend on the resolved settings alone."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, key: str = "") -> None:
+        """`key` is the stream key that a run stored with these settings."""
+        self._stored_key = key
         self.settings, self.design = settings, DESIGNS[settings.design]
         self.groups = [group for group in (settings.p, settings.q) if group.n]
         self.items = draw_items(settings)
@@ -40,14 +42,14 @@ class Sampler:
     def expected(self) -> Design:
         return self.design(*(replace(population.expected) for population in self.populations))
 
-    def streams(self, replications: range) -> list[list[Stream]]:
+    def streams(self, replications: Sequence[int]) -> list[list[Stream]]:
         """For each group, a stream for each replication. In R the groups take turns on one."""
         groups = range(len(self.populations))
         if self.settings.generator == "r":
             return [[RStream(self.settings.seed + r) for r in replications]] * len(groups)
         return [[NumpyStream(self.key, r, group) for r in replications] for group in groups]
 
-    def draw(self, replications: range) -> Design:
+    def draw(self, replications: Sequence[int]) -> Design:
         pairs = zip(self.populations, self.streams(replications), strict=True)
         samples = [population.draw(streams) for population, streams in pairs]
         for sample in samples:  # every method gets these, so none may alter them
@@ -56,10 +58,7 @@ class Sampler:
 
     @cached_property
     def key(self) -> str:
-        """Leaves out defaults, so that a setting added in a later release changes no stream."""
-        given = self.settings.model_dump(exclude_defaults=True, exclude={"criterion_weight"})
-        text = json.dumps(given, sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()
+        return self._stored_key or stream_key(self.settings)
 
     def _examinees(self) -> list[Population]:
         kind = ResponsePopulation if self.settings.population == "responses" else ScorePopulation

@@ -1,23 +1,19 @@
 """A study: its conditions and methods, all checked before anything runs."""
 
-import json
-import platform
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from simstudy import __version__
+from simstudy.equating.methods import Method
 from simstudy.files import slug
 from simstudy.results.manifest import ConditionRecord, Manifest
 from simstudy.scenario_files import find_scenario, read_scenario
 from simstudy.simulation.conditions import Condition, Loader
-from simstudy.simulation.method_specs import method_record
+from simstudy.simulation.method_specs import method_digest, method_record
+from simstudy.simulation.resolving import stream_key
 from simstudy.simulation.user_methods import UserMethod
-
-_LIBRARIES = ("numpy", "scipy", "numba", "pyarrow", "joblib")
 
 
 class Scenario:
@@ -36,7 +32,8 @@ class Scenario:
         self.description: str = loader.document.get("description", "")
         self.factors, self.conditions = factors, conditions
         self.methods: list[str] = list(loader.document["methods"])
-        self.notes, self._code = loader.notes, loader.code
+        self.time_limit = loader.plan.time_limit
+        self.notes, self.code = loader.notes, loader.code
 
     def __repr__(self) -> str:
         return (
@@ -47,27 +44,41 @@ class Scenario:
     def default_folder(self) -> Path:
         return Path("runs", slug(self.name))
 
-    def manifest(self) -> Manifest:
-        def record(one: Condition) -> ConditionRecord:
-            methods = {name: method_record(method) for name, method in one.methods.items()}
-            as_stored = json.loads(json.dumps(methods, default=repr))
-            wanted = dict.fromkeys(methods, one.replications)
-            settings = one.settings.model_dump(mode="json")
-            return ConditionRecord(one.levels, wanted, settings, one.written, one.scales, as_stored)
-
-        versions = {"simstudy": __version__, "python": platform.python_version()}
-        versions |= {library: version(library) for library in _LIBRARIES}
-        versions["machine"] = f"{platform.system()} {platform.machine()}"
-        conditions = list(map(record, self.conditions))
-        methods = (method for one in self.conditions for method in one.methods.values())
-        references = {
-            m.reference for m in methods if isinstance(m, UserMethod) and m.target is None
+    def one_of_each_method(self) -> dict[str, Method | UserMethod]:
+        """Each method as it is in the first condition that has it."""
+        return {
+            name: method
+            for condition in reversed(self.conditions)
+            for name, method in condition.methods.items()
         }
-        digests = filter(None, map(self._code.digest, sorted(references)))
-        sources = dict.fromkeys(digests, self._code.sources)
+
+    def manifest(self) -> Manifest:
+        code = {name: [method_digest(one)] for name, one in self.one_of_each_method().items()}
+        # Only a place below the working directory is noted, so that no machine's paths are kept.
+        folder, here = Path(self.code.folder), Path.cwd().resolve()
+        home = folder.relative_to(here).as_posix() if folder.is_relative_to(here) else "."
         return Manifest(
-            self.name, self.description, self.factors, self.methods, conditions, sources, [versions]
+            self.name,
+            self.description,
+            self.factors,
+            self.methods,
+            [_record(condition) for condition in self.conditions],
+            order=self.methods,
+            code=code,
+            homes=dict.fromkeys(self.methods, home),
         )
+
+
+def _record(condition: Condition) -> ConditionRecord:
+    return ConditionRecord(
+        condition.levels,
+        dict.fromkeys(condition.methods, condition.replications),
+        condition.settings.model_dump(mode="json"),
+        condition.written,
+        condition.scales,
+        {name: method_record(method) for name, method in condition.methods.items()},
+        stream_key(condition.settings),
+    )
 
 
 def _plain(value: Any) -> Any:

@@ -1,20 +1,24 @@
 """Methods that users write: a plain function of one data set, or a batched `Method`."""
 
 import inspect
+import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from simstudy.conversion.result import Equating
 from simstudy.equating.designs import Design
 from simstudy.equating.methods import Method
 from simstudy.equating.methods.base import checked
+from simstudy.errors import InputError
 from simstudy.numerics.arrays import Floats
 from simstudy.numerics.estimate import Estimate
-from simstudy.simulation.user_code import UserCode, text_digest
+from simstudy.simulation.user_code import UserCode, source_of, text_digest
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +37,26 @@ class UserMethod:
 
     def record(self) -> dict[str, Any]:
         """The method as the manifest holds it."""
-        options, digest = self.options, self.code.digest(self.reference)
+        options = self.options
         if isinstance(self.target, Method):
-            options = self.target.model_dump(mode="json")
-        if self.target is not None:
-            digest = behaviour_digest(self.target)
-        return {"method": self.reference, **options, "code_digest": digest}
+            options = self.target.model_dump(mode="json") | options
+        text = json.dumps({"method": self.reference, **options}, default=_described)
+        record: dict[str, Any] = json.loads(text)
+        return record
+
+    def digest(self) -> str:
+        if self.target is None:
+            return self.code.digest(self.reference)
+        kind = self.target if isinstance(self.target, type) else type(self.target)
+        if issubclass(kind, Method):  # its settings are in its record
+            return text_digest(source_of(kind))
+        try:
+            return text_digest(cloudpickle.dumps(self.target).hex() + source_of(self.target))
+        except Exception as error:
+            raise InputError(
+                f"The method {self.reference} cannot be sent to a worker ({error}). Put it in a "
+                'module beside the scenario, and name it as "module:function".'
+            ) from None
 
     def load(self) -> Method | Callable[..., Any]:
         target = self.code.load(self.reference) if self.target is None else self.target
@@ -50,6 +68,11 @@ class UserMethod:
         extra = {"rng": None} if "rng" in signature.parameters else {}
         signature.bind("data", "scores", **self.options, **extra)
         return partial(target, **self.options)
+
+
+def _described(option: Any) -> str:
+    """An object as text, less any memory address, which is new every time."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(option))
 
 
 def call_function(
@@ -74,7 +97,10 @@ def call_function(
         equated = Estimate.reported(value, value * np.nan)
     else:
         equated = Estimate.reported(value, *((asee,) if asee_mod is None else (asee_mod, asee)))
-    quantities = {str(name): Estimate.exact(np.full((1, 1), float(x))) for name, x in named.items()}
+    quantities = {
+        str(name): Estimate.exact(np.asarray(values, dtype=float).reshape(1, -1))
+        for name, values in named.items()
+    }
     return quantities | {"equated": checked(equated, data, scores)}
 
 
@@ -84,42 +110,3 @@ def _per_score(named: dict[str, Any], name: str, scores: Floats) -> Floats | Non
     if np.size(values) != len(scores):
         raise ValueError(f"{name} has {np.size(values)} values for {len(scores)} scores")
     return np.asarray(values, dtype=float).reshape(1, -1)
-
-
-def behaviour_digest(target: Any) -> str:
-    """Of an object made in a notebook or script: its source, and the plain values that it uses."""
-    seen: list[Any] = []
-
-    def text(thing: Any) -> str:
-        if isinstance(thing, int | float | str | None | np.ndarray):
-            return repr(np.asarray(thing).tolist())
-        if isinstance(thing, tuple | partial):
-            parts = (
-                thing
-                if isinstance(thing, tuple)
-                else (thing.func, thing.args, *thing.keywords.items())
-            )
-            return repr(list(map(text, parts)))
-        if (
-            not inspect.isfunction(thing)
-            or thing in seen
-            or (seen and thing.__module__ != seen[0].__module__)
-        ):
-            return ""
-        seen.append(thing)
-        used = inspect.getclosurevars(thing)
-        return _source(thing) + text(
-            (thing.__defaults__, *sorted({**used.globals, **used.nonlocals}.items()))
-        )
-
-    return text_digest(
-        text(target) or _source(target if isinstance(target, type) else type(target))
-    )
-
-
-def _source(thing: Any) -> str:
-    try:
-        return inspect.getsource(thing)
-    except (OSError, TypeError):
-        code = getattr(thing, "__code__", None)
-        return repr(code and (code.co_code, [c for c in code.co_consts if not inspect.iscode(c)]))

@@ -1,7 +1,6 @@
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -11,7 +10,6 @@ import simstudy as ss
 from simstudy.analysis.prose import methods_paragraph
 
 HOSTILE = ["=cmd|'/c calc'!A1", r"_<script>a & b</script> $\bad{^ 100% #1 ~[x]", "../../up"]
-FORMAT_1 = Path(__file__).parents[1] / "reference" / "run-format-1"
 
 
 @pytest.fixture(scope="module")
@@ -80,18 +78,3 @@ def test_figures_draw_the_summary(tmp_path):
     paragraph = methods_paragraph(run)
     assert "15 conditions, which varied n (100, 200 or 300)" in paragraph
     assert "2PL model" in paragraph
-
-
-def test_a_run_of_format_1_opens_replays_and_extends(tmp_path):
-    folder = shutil.copytree(FORMAT_1, tmp_path / "run")
-    run = ss.Run(folder)
-    assert not run.is_partial
-    assert len(run.summary()) == 2 * 2 * 7
-    assert all(len(run.stored(name)) for name in ("quantities", "truth", "populations", "items"))
-    stored = run.stored(where={"n": 200}).query("replication == 2")
-    again = ss.replay(folder, 2, {"n": 200}).tables()["results"]
-    assert again.equated.tolist() == pytest.approx(stored.equated.tolist(), abs=1e-7)
-    longer = ss.run(
-        ss.Scenario(folder / "scenario.toml", replications=4), folder, jobs=1, progress=False
-    )
-    assert set(longer.summary().replications) == {4}

@@ -7,6 +7,8 @@ import numpy as np
 from simstudy.analysis.figures.panels import Choice, Panels, chosen
 from simstudy.analysis.run import Run
 from simstudy.display.figure_style import BAND, JournalFigure, colour, styled
+from simstudy.results import tables
+from simstudy.results.store import read
 
 _MOST_VALUES = 50_000
 
@@ -40,7 +42,7 @@ def bandwidths(run: Run, quantity: str = "h_x", **choice: Unpack[Choice]) -> Jou
 def _values(run: Run, condition: int, method: str, quantity: str) -> list[float]:
     values: list[float] = []
     for _, file in run.store.chunks("quantities", condition)[method]:
-        rows = run.folder.frame(file)
+        rows = tables.frame(read(file))
         values += rows.loc[rows["quantity"] == quantity, "value"].tolist()
         if len(values) >= _MOST_VALUES:
             break

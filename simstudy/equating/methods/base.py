@@ -23,7 +23,7 @@ class Method(Options, ABC):
 
     @abstractmethod
     def estimate(self, data: Design, scores: Floats) -> dict[str, Estimate]:
-        """The (R, m) "equated" scores, and any (R, 1) quantities worth recording beside them."""
+        """The (R, m) "equated" scores, and any (R, 1) or (R, m) quantities worth recording."""
 
     def problems(self, data: Design) -> Iterator[str]:
         """Why the method cannot be used on data laid out like these, with the alternatives."""
@@ -37,6 +37,10 @@ class Method(Options, ABC):
             named = self.estimate(data, scores)
             return named | {"equated": checked(named["equated"], data, scores)}
 
+        try:
+            hash(self)
+        except TypeError:  # a setting is a list, say
+            return run()
         return data.shared((self, scores.tobytes()), run)
 
 

@@ -28,6 +28,16 @@ def wrapped(data, scores):
 def short(data, scores):
     return scores[1:]
 
+def curve(data, scores, length=None):
+    return {"equated": scores, "square": scores[:length] ** 2}
+
+class Listed(ss.Method):
+    shifts: list[float]
+
+    def estimate(self, data, scores):
+        same = ss.Estimate.exact(np.tile(scores, (data.replications, 1)))
+        return {"equated": same + sum(self.shifts), "twice": 2 * same}
+
 class Batched(ss.Method):
     limit: float = 0
 
@@ -72,7 +82,6 @@ def test_functions_and_batched_methods(study, here):
     assert errors["shift"] == ["ValueError: a multiple of five"]
     assert errors["short"] == ["ValueError: equated has 10 values for 11 scores"]
 
-    (here / "mine.py").unlink(), (here / "helper.py").unlink()  # the folder has their source
     failed = results.status["shift"].eq("error").idxmax()[0]
     assert (
         'raise ValueError("a multiple'
@@ -86,16 +95,6 @@ def test_a_functions_own_random_numbers_are_reproducible(study):
     study("two", jobs=2, noisy={"method": "mine:noisy"})
     assert_same_run("one", "two")
     assert stored("one").query("score == 0").equated.nunique() == 30
-
-
-def test_only_a_change_to_code_that_the_method_reaches_is_refused(study, here):
-    method = {"shift": {"method": "mine:shift"}}
-    study(**method)
-    (here / "mine.py").write_text(MODULE.replace("rng.normal()", "1") + "# A remark\nimport os\n")
-    assert not study(**method).is_partial
-    (here / "helper.py").write_text("OFFSET = 1\n")
-    with pytest.raises(ss.InputError, match=r"the code of methods\.shift has changed"):
-        study(**method)
 
 
 def test_settings_that_the_method_lacks_are_refused_on_loading(study):
@@ -114,15 +113,6 @@ def test_objects_made_in_a_notebook(study):
     assert results.asee["fixed"].equals(results.asee_mod["fixed"])
 
 
-def test_a_renamed_method_leaves_the_old_one_its_code(study, here):
-    study(replications=2, old={"method": "mine:shift"})
-    (here / "helper.py").write_text("OFFSET = 100\n")
-    run = study(replications=2, new={"method": "mine:shift"})
-    rows = run.stored().query("replication == 2")
-    assert_allclose(ss.replay("run", 2).tables()["results"].equated, rows.equated)
-    assert rows.groupby("method").equated.mean().diff().abs().max() == pytest.approx(100)
-
-
 def test_a_function_keeps_its_place_under_a_factor_and_cannot_spoil_the_data(here):
     def vandal(data, scores, bandwidth=1.0):
         data["x"].counts[0] += 5
@@ -134,14 +124,24 @@ def test_a_function_keeps_its_place_under_a_factor_and_cannot_spoil_the_data(her
     first = run.summary().query("score == 0").groupby("method").equated
     assert first.get_group("mine").tolist() == [50, 100]
     assert first.get_group("linear").tolist() == [alone.summary().equated[0]] * 2
-    assert ss.replay("a", 1, {"methods.mine.bandwidth": 1}).unavailable == ["mine"]
+    where = {"methods.mine.bandwidth": 1}
+    with pytest.warns(ss.RunWarning, match="mine is not replayed"):
+        assert ss.replay("a", 1, where).unavailable == ["mine"]
+    again = ss.replay("a", 1, where, scenario=study | {"methods": {"mine": vandal}})
+    assert again.tables()["results"].equated[0] == 100
 
 
-def test_a_closure_with_other_values_is_another_method(study):
-    def make(offset):
-        return lambda data, scores: scores + offset
-
-    study(replications=1, f=make(1))
-    study(replications=2, f=make(1))
-    with pytest.raises(ss.InputError, match="has changed"):
-        study(replications=3, f=make(50))
+def test_a_list_setting_and_extras_at_each_score(study):
+    run = study(
+        replications=3,
+        listed={"method": "mine:Listed", "shifts": [1, 2.5]},
+        curve={"method": "mine:curve"},
+        ragged={"method": "mine:curve", "length": 4},
+    )
+    results = run.stored().set_index("method")
+    assert_allclose(results.equated["listed"], results.score["listed"] + 3.5)
+    quantities = run.stored("quantities").set_index(["method", "quantity"]).sort_index()
+    assert quantities.value["listed", "twice[7]"].tolist() == [14] * 3
+    assert quantities.value["curve", "square[10]"].tolist() == [100] * 3
+    (message,) = run.tallies[2].errors
+    assert "one for each of the 11 scores" in message

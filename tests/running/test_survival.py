@@ -6,7 +6,7 @@ import random
 import signal
 import subprocess
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -14,7 +14,7 @@ import pytest
 
 import simstudy as ss
 
-from support import assert_same_run, command, dask_cluster, simstudy, stored
+from support import assert_same_run, command, posix_only, simstudy, stored, wait_for
 
 SCENARIO = """
 replications = {replications}
@@ -32,8 +32,6 @@ import os, time
 def method(data, scores):
     mean = data["x"].counts[0] @ scores / 200
     time.sleep(float(os.environ.get("PAUSE", 0)))
-    if os.environ.get("DEADLY") == repr(float(mean)):
-        os._exit(1)
     return scores + mean
 """
 RUN = ("run", "s.toml", "--out", "run", "--no-report", "--jobs")
@@ -50,14 +48,11 @@ def prepare(replications, conditions):
 def start(pause):
     environment = os.environ | {"PAUSE": str(pause)}
     options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
-    return subprocess.Popen(command(*RUN, 2), env=environment, **options)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    ignored = signal.signal(signal.SIGINT, signal.default_int_handler)  # as in a background job
+    try:
+        return subprocess.Popen(command(*RUN, 2), env=environment, **options)
+    finally:
+        signal.signal(signal.SIGINT, ignored)
 
 
 def chunks(here):
@@ -74,6 +69,7 @@ def survivors(driver):
     return found
 
 
+@posix_only
 def test_twenty_kills_of_the_driver(here):
     prepare(10, 150)
     moments = random.Random(1)
@@ -93,6 +89,7 @@ def test_twenty_kills_of_the_driver(here):
     assert not list(here.glob("run/**/*.tmp"))
 
 
+@posix_only
 def test_a_killed_worker(here):
     prepare(10, 20)
     driver = start(pause=0.01)
@@ -104,6 +101,7 @@ def test_a_killed_worker(here):
     assert_same_run("run", "whole")
 
 
+@posix_only
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interruption_says_how_to_resume(here, cli, stop):
     prepare(10, 40)
@@ -122,19 +120,22 @@ def test_an_interruption_says_how_to_resume(here, cli, stop):
     assert_same_run("run", "whole")
 
 
-@pytest.mark.parametrize("pool", ["local", "dask"])
-def test_a_task_that_keeps_killing_its_worker_is_reported(here, monkeypatch, pool):
-    prepare(4, 3)
-    mean = stored("whole").query("method == 'mine' and seed == 1 and score == 0").equated.iloc[2]
-    monkeypatch.setenv("DEADLY", repr(float(mean)))
-    with dask_cluster(allowed_failures=0) if pool == "dask" else nullcontext() as cluster:
-        where = ("--scheduler", cluster.scheduler_address) if cluster else ()
-        said = simstudy(*RUN, 1, *where, code=1).stderr
-    assert "mine, seed = 1: replications 1 to 4" in said
-    assert len(stored("run")) == len(stored("whole")) * 5 // 6
-    monkeypatch.delenv("DEADLY")
-    ss.run("s.toml", "run", jobs=1, progress=False)
-    assert_same_run("run", "whole")
+def test_workers_end_with_a_killed_driver_on_any_system(here):
+    prepare(10, 40)
+    driver = start(pause=0.05)
+    wait_for(lambda: chunks(here))
+    family = psutil.Process(driver.pid).children(recursive=True)
+    workers = [p for p in family if "popen_loky" in " ".join(p.cmdline())]
+    assert len(workers) == 2
+    workers[0].parent().kill()
+
+    def is_gone(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    wait_for(lambda: all(map(is_gone, workers)))
+    driver.communicate()
 
 
 @pytest.mark.parametrize("room", [0, 1, 8, 11])

@@ -9,9 +9,8 @@ import pandas as pd
 import pytest
 
 import simstudy as ss
-from simstudy.results.store import RunFolder
-from simstudy.simulation.runner import execute
-from simstudy.simulation.schedule import Shard
+from simstudy.running.runner import execute
+from simstudy.running.schedule import Shard
 
 from support import assert_same_run, dask_cluster, stored
 
@@ -193,7 +192,7 @@ def test_a_later_format_is_refused(whole, tmp_path):
     manifest = json.loads((whole / "manifest.json").read_text()) | {"simstudy_format": 99}
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(ss.InputError, match="Upgrade"):
-        RunFolder(tmp_path)
+        ss.Run(tmp_path)
 
 
 def test_replay_gives_the_stored_bits_and_the_data(whole):

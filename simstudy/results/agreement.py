@@ -1,0 +1,98 @@
+"""Whether two files give the same numbers, but for rounding, wherever both have them."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simstudy.results import ranges, tables
+from simstudy.results.inventory import Inventory, settled
+from simstudy.results.store import Piece, read
+
+_ABSOLUTE = 1e-7
+_RELATIVE = 1e-7
+_PLACES = ("replication", "form", "test", "item", "score")  # the columns that locate a number
+
+
+class Difference(NamedTuple):
+    """The first place at which one column, or one quantity, differs."""
+
+    piece: Piece
+    name: str
+    where: str
+    stored: Any
+    now: Any
+
+    def __str__(self) -> str:
+        name = self.name
+        if self.piece.data_set not in ("results", "quantities"):
+            name += f" in {self.piece.data_set}/"
+        return f"{name}{self.where} was {_shown(self.stored)} and is now {_shown(self.now)}"
+
+
+def against_stored(
+    inventory: Inventory, piece: Piece, content: bytes, replications: Sequence[int]
+) -> list[Difference]:
+    """Compare some replications of a file with those of them that a folder has settled."""
+    deciding = piece._replace(data_set="results") if piece.data_set == "quantities" else piece
+    comparable = settled(inventory.meeting(deciding))
+    found: list[Difference] = []
+    for stored in inventory.meeting(piece):
+        inside = (ranges.overlap(part, stored.piece.replications) for part in comparable)
+        if shared := set(replications).intersection(chain(*inside)):
+            found += differences(piece, read(stored.path), content, shared)
+    return found
+
+
+def differences(piece: Piece, stored: bytes, now: bytes, shared: set[int]) -> list[Difference]:
+    """Between two files of one series, in the `shared` replications."""
+    if stored == now:
+        return []
+    old, new = (tables.rows(content, piece.data_set, shared) for content in (stored, now))
+    if piece.data_set == "quantities":
+        return list(_of_quantities(piece, old, new))
+    sizes = [len(next(iter(columns.values()))) for columns in (old, new)]
+    if sizes[0] != sizes[1]:
+        return [Difference(piece, "the number of rows", "", *sizes)]
+    found = []
+    for name in sorted(old, key=lambda name: name != "status"):  # a status explains the numbers
+        differs = ~_agree(old[name], new[name])
+        if piece.data_set == "truth":  # a release may find a value where there was none
+            differs &= ~np.isnan(old["equated"])
+        for row in np.flatnonzero(differs)[:1]:
+            where = ", ".join(f"{key} {_shown(old[key][row])}" for key in _PLACES if key in old)
+            found.append(Difference(piece, name, f" at {where}", old[name][row], new[name][row]))
+    return found
+
+
+def _of_quantities(piece: Piece, *files: dict[str, Any]) -> Iterator[Difference]:
+    """A replication has rows only for the quantities that exist in it."""
+    old, new = (
+        {
+            (name, replication): np.array([value, se])
+            for replication, name, value, se in zip(*columns.values(), strict=True)
+        }
+        for columns in files
+    )
+    absent, named = np.full(2, np.nan), set()
+    for name, replication in old | new:
+        before, after = (one.get((name, replication), absent) for one in (old, new))
+        differs = ~_agree(before, after)
+        if differs.any() and name not in named:
+            named.add(name)
+            which = differs.argmax()
+            where = ("", "'s standard error")[which] + f" at replication {replication}"
+            yield Difference(piece, name, where, before[which], after[which])
+
+
+def _agree(old: Any, new: Any) -> Any:
+    if old.dtype != float:
+        return old == new
+    return np.isclose(new, old, rtol=_RELATIVE, atol=_ABSOLUTE, equal_nan=True)
+
+
+def _shown(value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return "null" if np.isnan(value) else f"{value:.9g}"

@@ -1,0 +1,41 @@
+"""Sets of replications, held as ordered ranges because there can be millions."""
+
+from collections.abc import Iterable, Sequence
+
+
+def union(parts: Iterable[range]) -> list[range]:
+    """The same replications as ordered ranges that neither overlap nor touch."""
+    joined: list[range] = []
+    for part in sorted(filter(None, parts), key=lambda part: part.start):
+        if joined and part.start <= joined[-1].stop:
+            joined[-1] = range(joined[-1].start, max(joined[-1].stop, part.stop))
+        else:
+            joined.append(part)
+    return joined
+
+
+def without(wanted: Iterable[range], taken: Iterable[range]) -> list[range]:
+    """The replications of `wanted` that are not in `taken`."""
+    holes = union(taken)
+    left = []
+    for part in union(wanted):
+        start = part.start
+        for hole in holes:
+            left.append(range(start, min(hole.start, part.stop)))
+            start = max(start, hole.stop)
+        left.append(range(start, part.stop))
+    return union(left)
+
+
+def of(replications: Sequence[int]) -> list[range]:
+    if isinstance(replications, range):
+        return [replications]
+    return union(range(number, number + 1) for number in replications)
+
+
+def overlap(one: range, other: range) -> range:
+    return range(max(one.start, other.start), min(one.stop, other.stop))
+
+
+def count(parts: Iterable[range]) -> int:
+    return sum(len(part) for part in parts)

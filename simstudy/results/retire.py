@@ -1,0 +1,43 @@
+"""Leaving methods or conditions out of a run's analysis, without removing their files."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from simstudy.errors import InputError
+from simstudy.faults import did_you_mean
+from simstudy.results.lock import locked
+from simstudy.results.store import RunFolder
+
+
+def retire(
+    run: str | Path,
+    method: str | None = None,
+    where: Mapping[str, Any] | None = None,
+    undo: bool = False,
+) -> int:
+    """Retire a method, the conditions with the given levels, or the one in the other.
+
+    Returns the number of conditions that this touches.
+    """
+    folder = RunFolder(run)
+    folder.read_manifest()
+    with locked(folder.path):
+        manifest = folder.read_manifest()
+        if method is not None and method not in manifest.methods:
+            raise InputError(
+                f'There is no method "{method}"{did_you_mean(method, manifest.methods)}'
+            )
+        conditions, touched = list(manifest.conditions), 0
+        for place in manifest.select(where or {}):
+            condition = conditions[place]
+            named = {name for name in condition.methods if method in (None, name)}
+            retired = set(condition.retired) - named if undo else set(condition.retired) | named
+            conditions[place] = replace(condition, retired=sorted(retired))
+            touched += retired != set(condition.retired)
+        if not any(condition.active for condition in conditions):
+            raise InputError("That would retire everything. Name a method, or levels with --where.")
+        if touched:
+            folder.write_manifest(replace(manifest, conditions=conditions))
+    return touched

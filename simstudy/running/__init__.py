@@ -1,0 +1,1 @@
+"""From conditions to a run folder: scheduling, workers, checks, merging and replay."""

@@ -1,0 +1,106 @@
+"""The changes of settings that would make a run's stored rows mean something else."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from simstudy.equating.methods import Method
+from simstudy.results.manifest import ConditionRecord, Manifest
+from simstudy.running import records
+from simstudy.simulation.resolving import essentials
+from simstudy.simulation.user_methods import UserMethod
+
+_REPLACE_THEIR_TABLE = (".model", ".method")  # the settings beside these depend on them
+_NAME_FILES = (".file", ".files")
+_LONGEST_SHOWN = 160
+
+Pair = tuple[ConditionRecord, ConditionRecord]
+
+
+def conflicts(
+    stored: Manifest, new: Manifest, methods: Mapping[str, Method | UserMethod] | None = None
+) -> list[str]:
+    """Conditions that both have must be the same. The others may differ in their factors alone.
+
+    `methods` are the new ones themselves, where a scenario gives them.
+    """
+    if stored.factors != new.factors:
+        before, after = (
+            ", ".join(f"{name} ({kind})" for name, kind in one.factors.items()) or "none"
+            for one in (stored, new)
+        )
+        return [f"the grid factors, and their columns' types, were {before} and are now {after}"]
+    found: list[str] = []
+    for old, now in _pairs(stored.conditions, new.conditions):
+        found += _data_changes(old, now)
+    for name in new.methods:
+        having = ([c for c in one.conditions if name in c.methods] for one in (stored, new))
+        for old, now in _pairs(*having):
+            found += _method_changes(name, old, now, (methods or {}).get(name))
+    return list(dict.fromkeys(found))
+
+
+def _pairs(stored: list[ConditionRecord], new: list[ConditionRecord]) -> Iterator[Pair]:
+    """Each stored condition with itself; or, if it is left out, with some that are being added.
+
+    Those are the first, and for each of its levels the first that has it too.
+    """
+    stored_keys, by_key = {one.key for one in stored}, {one.key: one for one in new}
+    added = [one for one in new if one.key not in stored_keys]
+    first_having = {level: one for one in reversed(added) for level in one.key}
+    for old in stored:
+        if old.key in by_key:
+            yield old, by_key[old.key]
+        elif added:
+            others = [added[0], *(first_having[x] for x in old.key if x in first_having)]
+            yield from ((old, now) for now in {one.key: one for one in others}.values())
+
+
+def _data_changes(old: ConditionRecord, now: ConditionRecord) -> list[str]:
+    """In the user's own terms, if they show it."""
+
+    def as_written(ignored: Collection[str]) -> list[str]:
+        return list(_changes("", records.written_of(old), records.written_of(now), ignored))
+
+    if old.key != now.key:
+        # A level says all that there is to say of its setting, unless it is the name of a file.
+        return as_written(
+            [f for f in old.levels if old.levels[f] != now.levels[f] or not f.endswith(_NAME_FILES)]
+        )
+    if old.settings != now.settings:
+        before, after = records.settings_of(old), records.settings_of(now)
+        if essentials(before) != essentials(after):
+            resolved = (one.model_dump(mode="json") for one in (before, after))
+            return as_written(()) or list(_changes("", next(resolved), next(resolved), ()))
+    if old.stream_key != now.stream_key:
+        return ["the same settings seed other random numbers than they did"]
+    return []
+
+
+def _method_changes(
+    name: str, old: ConditionRecord, now: ConditionRecord, like: Method | UserMethod | None
+) -> Iterator[str]:
+    if old.methods[name] == now.methods[name]:
+        return iter(())
+    varied = [
+        factor.rpartition(".")[0] if factor.endswith(_REPLACE_THEIR_TABLE) else factor
+        for factor in old.levels
+        if old.levels[factor] != now.levels[factor]
+    ]
+    before, after = (records.completed(one.methods[name], like) for one in (old, now))
+    return _changes(f"methods.{name}", before, after, varied)
+
+
+def _changes(key: str, old: Any, new: Any, ignored: Collection[str]) -> Iterator[str]:
+    if key in ignored or old == new:
+        return
+    are_tables = isinstance(old, dict) and isinstance(new, dict)
+    if are_tables and (old.keys() == new.keys() or "method" in new):
+        for name in old | new:
+            yield from _changes(f"{key}.{name}".lstrip("."), old.get(name), new.get(name), ignored)
+        return
+    before, after = ("not set" if x is None else json.dumps(x) for x in (old, new))
+    if len(before + after) > _LONGEST_SHOWN:
+        yield f"{key} has changed"
+    else:
+        yield f"{key} was {before} and is now {after}"

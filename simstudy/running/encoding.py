@@ -1,0 +1,86 @@
+"""A worker's outcomes and population values as the files of a run."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from simstudy.errors import InputError
+from simstudy.numerics.arrays import Floats
+from simstudy.numerics.status import Status
+from simstudy.results.tables import Labels, Notes
+from simstudy.running.replicate import Outcome
+from simstudy.simulation.sampler import Sampler
+from simstudy.simulation.truth import target_population
+
+_LONGEST_MESSAGE = 300
+_NEEDS_EXAMINEES = (
+    InputError,
+    AttributeError,
+)  # from `scores()` and `responses` on expected counts
+
+Table = tuple[str, dict[str, Any], Notes]
+"""A data set's name, a file's columns and its notes."""
+
+
+def replication_tables(
+    outcome: Outcome, replications: Sequence[int], scores: Floats
+) -> Iterator[Table]:
+    numbers = np.reshape(list(outcome.quantities.values()), (-1, len(replications), 2))
+    rows, names = np.nonzero(~np.isnan(numbers[..., 0].T))
+    quantities = {
+        "replication": np.asarray(replications)[rows],
+        "quantity": Labels(names.astype(np.int32), list(outcome.quantities)),
+        "value": numbers[names, rows, 0],
+        "se": numbers[names, rows, 1],
+    }
+    yield "quantities", quantities, {}
+
+    status = np.repeat(outcome.status[:, None], len(scores), axis=1)
+    lacking = np.isnan(outcome.asee) & np.isfinite(outcome.asee).any(axis=1, keepdims=True)
+    status[lacking & (status == Status.OK)] = Status.NO_STANDARD_ERROR
+    codes = np.searchsorted(list(Status), status.ravel()).astype(np.int32)
+    results = {
+        "replication": np.repeat(replications, len(scores)),
+        "score": np.tile(scores, len(replications)),
+        "equated": outcome.equated.ravel(),
+        "asee": outcome.asee.ravel(),
+        "asee_mod": outcome.asee_mod.ravel(),
+        "status": Labels(codes, [status.label for status in Status]),
+    }
+    yield "results", results, _notes(outcome, replications)
+
+
+def truth_table(outcome: Outcome, scores: Floats) -> Table:
+    """Its notes let a later run try again, unless the method simply has no such value."""
+    raised = outcome.errors[0]
+    is_final = raised and issubclass(raised.kind, _NEEDS_EXAMINEES)
+    notes = {} if is_final else _notes(outcome, [0])
+    return "truth", {"score": scores, "equated": outcome.equated[0]}, notes
+
+
+def population_tables(sampler: Sampler) -> Iterator[Table]:
+    target, tests = target_population(sampler), sampler.items
+    populations = {
+        "form": [form for form, scores in target.scores.items() for _ in scores],
+        "score": np.concatenate(list(target.scores.values())),
+        "probability": np.concatenate(list(target.probabilities.values())),
+        "criterion": np.concatenate(list(target.criterion.values())),
+    }
+    yield "populations", populations, {}
+    items = {
+        "test": [name for name, items in tests.items() for _ in items.a],
+        "item": [j + 1 for items in tests.values() for j in range(len(items))],
+        **{p: [x for items in tests.values() for x in getattr(items, p)] for p in "abc"},
+    }
+    yield "items", items, {}
+
+
+def _notes(outcome: Outcome, replications: Sequence[int]) -> Notes:
+    notes: Notes = {"statuses": defaultdict(list), "errors": defaultdict(list)}
+    for row in np.flatnonzero(outcome.status).tolist():
+        notes["statuses"][Status(outcome.status[row]).label].append(replications[row])
+        if raised := outcome.errors[row]:
+            notes["errors"][raised.message[:_LONGEST_MESSAGE]].append(replications[row])
+    return notes

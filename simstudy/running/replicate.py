@@ -1,0 +1,162 @@
+"""One batch of replications under one method: numbers in, arrays out."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from traceback import format_exception
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simstudy.equating.designs import Design
+from simstudy.equating.methods import Method
+from simstudy.errors import EquatingError, SimstudyError
+from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.estimate import Estimate
+from simstudy.numerics.status import Status
+from simstudy.simulation.user_methods import UserMethod, call_function
+
+
+class Raised(NamedTuple):
+    message: str
+    traceback: str
+    kind: type[BaseException]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What is stored of R replications at m scores. NaN stands for a number that does not exist."""
+
+    equated: Floats  # (R, m)
+    asee: Floats
+    asee_mod: Floats
+    status: Ints  # (R,)
+    quantities: dict[str, Floats]  # each (R, 2): the value and its standard error
+    errors: list[Raised | None]
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, named: dict[str, Estimate], scores: Floats) -> "Outcome":
+        equated = named["equated"]
+        quantities = {
+            label: numbers
+            for name, estimate in named.items()
+            if name != "equated"
+            for label, numbers in _quantities(name, estimate, len(equated.value), scores)
+        }
+        errors: list[Raised | None] = [None] * len(equated.value)
+        return cls(
+            equated.value,
+            equated.untuned().se,
+            equated.modified_se,
+            equated.status,
+            quantities,
+            errors,
+        )
+
+    @classmethod
+    def failure(cls, scores: int, status: int, raised: Raised | None = None) -> "Outcome":
+        blank = np.full((1, scores), np.nan)
+        return cls(blank, blank, blank, np.array([status], dtype=np.uint8), {}, [raised])
+
+    @classmethod
+    def joined(cls, parts: list["Outcome"]) -> "Outcome":
+        def quantity(part: Outcome, name: str) -> Floats:
+            return part.quantities.get(name, np.full((len(part.status), 2), np.nan))
+
+        names = sorted({name for part in parts for name in part.quantities})
+        return cls(
+            np.concatenate([part.equated for part in parts]),
+            np.concatenate([part.asee for part in parts]),
+            np.concatenate([part.asee_mod for part in parts]),
+            np.concatenate([part.status for part in parts]),
+            {name: np.concatenate([quantity(part, name) for part in parts]) for name in names},
+            [error for part in parts for error in part.errors],
+        )
+
+    def head(self, count: int) -> "Outcome":
+        """The first replications."""
+        return Outcome(
+            self.equated[:count],
+            self.asee[:count],
+            self.asee_mod[:count],
+            self.status[:count],
+            {name: numbers[:count] for name, numbers in self.quantities.items()},
+            self.errors[:count],
+        )
+
+
+def _quantities(
+    name: str, estimate: Estimate, replications: int, scores: Floats
+) -> Iterator[tuple[str, Floats]]:
+    """A quantity with a value at each score becomes one for each, as in `slope[12]`."""
+    shape = estimate.value.shape
+    if shape == (replications, 1):
+        labels = [name]
+    elif shape == (replications, len(scores)):
+        labels = [f"{name}[{score:.10g}]" for score in scores]
+    else:
+        raise ValueError(
+            f'"{name}" has the shape {shape}; give each replication one number, or one for each of '
+            f"the {len(scores)} scores"
+        )
+    se = estimate.se if estimate.loadings else np.full(shape, np.nan)
+    pairs = np.stack([estimate.value, se], axis=-1)
+    return zip(labels, pairs.swapaxes(0, 1), strict=True)
+
+
+def apply_method(method: Method | UserMethod, data: Design, seeds: list[str]) -> Outcome:
+    """The outcome of a whole batch."""
+    return Outcome.joined(list(outcomes(method, data, seeds)))
+
+
+def outcomes(
+    method: Method | UserMethod,
+    data: Design,
+    seeds: list[str],
+    announce: Callable[[slice], None] = lambda rows: None,
+) -> Iterator[Outcome]:
+    """The outcomes of a batch, together or row by row. `announce` hears of each call before it.
+
+    An exception in a user's method becomes that replication's status; one in ours is a bug.
+    """
+    scores = data.source_scale.points
+    if isinstance(method, Method):
+        announce(slice(None))
+        yield Outcome.of(method.apply(data, scores), scores)
+        return
+    loaded = _loaded(method)
+
+    def guarded(compute: Callable[..., dict[str, Estimate]], *arguments: Any) -> Outcome:
+        try:
+            return Outcome.of(compute(*arguments), scores)
+        except (Exception, SystemExit) as error:
+            status = error.status if isinstance(error, EquatingError) else Status.ERROR
+            message = f"{type(error).__name__}: {error}"
+            raised = Raised(message, "".join(format_exception(error)), type(error))
+            return Outcome.failure(len(scores), status, raised)
+
+    if isinstance(loaded, Method):
+        announce(slice(None))
+        together = guarded(loaded.apply, data, scores)
+        if not any(together.errors) or len(seeds) == 1:
+            yield together
+            return
+    for row, seed in enumerate(seeds):  # so that an exception spoils only its own replication
+        announce(slice(row, row + 1))
+        one = data.take(slice(row, row + 1))
+        if isinstance(loaded, Method):
+            outcome = guarded(loaded.apply, one, scores)
+        else:
+            outcome = guarded(call_function, loaded, one, scores, seed)
+        one.forget()
+        yield outcome
+
+
+def _loaded(method: UserMethod) -> Method | Callable[..., Any]:
+    try:
+        return method.load()
+    except (Exception, SystemExit) as error:
+        raise SimstudyError(
+            f"A worker cannot load {method.reference} ({type(error).__name__}: {error}). Every "
+            "worker needs the same packages as this machine. What was finished is stored."
+        ) from None

@@ -1,0 +1,174 @@
+"""Which tasks remain to be done in a run folder."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from math import ceil
+from typing import Any, NamedTuple
+
+from simstudy.equating.methods import Method
+from simstudy.errors import InputError
+from simstudy.numerics.status import Status
+from simstudy.results import ranges
+from simstudy.results.inventory import Inventory, covered, having
+from simstudy.results.manifest import Manifest
+from simstudy.running import records
+from simstudy.running.driver import Replication
+from simstudy.running.tasks import POPULATION, NamedMethod, Task
+from simstudy.simulation.scenario import Scenario
+from simstudy.simulation.user_methods import UserMethod
+
+_SHARD_PART = 250  # replications: a condition is not cut finer unless shards would go idle
+_MOST_SHARDS = 100_000
+
+
+class Shard(NamedTuple):
+    number: int = 1
+    of: int = 1
+
+    @classmethod
+    def parse(cls, text: str) -> "Shard":
+        number, _, count = text.partition("/")
+        if not (
+            number.isdecimal()
+            and count.isdecimal()
+            and 1 <= int(number) <= int(count) <= _MOST_SHARDS
+        ):
+            raise InputError(
+                f'The shard "{text}" should be I/K, with 1 <= I <= K <= {_MOST_SHARDS:,}.'
+            )
+        return cls(int(number), int(count))
+
+    def shares(self, replications: list[int]) -> Iterator[range]:
+        """This shard's replications in each condition. The parts are dealt out in turn."""
+        dealt = 0
+        for total in replications:
+            parts = min(self.of, max(ceil(total / _SHARD_PART), ceil(self.of / len(replications))))
+            mine = (self.number - 1 - dealt) % self.of
+            yield range(1, total + 1)[total * mine // parts : total * (mine + 1) // parts]
+            dealt += parts
+
+
+class Schedule:
+    """A scenario set against a folder, whose inventory has the manifest of the two together."""
+
+    def __init__(self, scenario: Scenario, inventory: Inventory, **task_options: Any) -> None:
+        self.inventory, self.manifest = inventory, inventory.manifest
+        place = {condition.key: i for i, condition in enumerate(self.manifest.conditions)}
+        self.asked = {place[tuple(sorted(c.levels.items()))]: c for c in scenario.conditions}
+        self.methods = scenario.one_of_each_method()
+        self._options: dict[str, Any] = {"time_limit": scenario.time_limit} | task_options
+        self._retried = [Status.ERROR, Status.CRASHED]
+        if scenario.time_limit:  # without one, it might hang for ever
+            self._retried.append(Status.TIMED_OUT)
+
+    def as_now_asked(self) -> Manifest:
+        """What was once asked for but never begun is no longer wanted."""
+        conditions = []
+        for place, record in enumerate(self.manifest.conditions):
+            wanted = {}
+            for name, earlier in record.replications.items():
+                begun = self.inventory.begun(place, self.manifest.methods.index(name))
+                from_the_start = len(begun[0]) if begun and begun[0].start == 1 else 0
+                asked = self.asked[place].replications if self._asks(place, name) else 0
+                wanted[name] = max(asked, min(earlier, from_the_start))
+            conditions.append(replace(record, replications=wanted))
+        return replace(self.manifest, conditions=conditions)
+
+    def method(self, place: int, name: str) -> NamedMethod | None:
+        """A condition's method. A user's is run only if the scenario has one of that name."""
+        record, like = self.manifest.conditions[place].methods[name], self.methods.get(name)
+        method: Method | UserMethod | None
+        if self._asks(place, name):
+            method = self.asked[place].methods[name]
+        elif isinstance(like, UserMethod) and ":" in record["method"]:
+            method = records.with_stored_options(like, record)
+        else:
+            method = records.built_in(record)
+        return NamedMethod(self.manifest.methods.index(name), name, method) if method else None
+
+    def task(
+        self, place: int, methods: Sequence[NamedMethod], replications: Sequence[int] = POPULATION
+    ) -> Task:
+        record = self.manifest.conditions[place]
+        settings = (
+            self.asked[place].settings if place in self.asked else records.settings_of(record)
+        )
+        return Task(
+            place,
+            self.manifest.factors,
+            record.levels,
+            settings,
+            tuple(methods),
+            replications,
+            record.stream_key,
+            **self._options,
+        )
+
+    def tasks(self, shard: Shard) -> Iterator[Task]:
+        """What the shard lacks, and whatever is damaged or half there, in any condition."""
+        sizes = [condition.replications for condition in self.asked.values()]
+        shares = dict(zip(self.asked, shard.shares(sizes), strict=True))
+        for place in dict.fromkeys([*self.asked, *range(len(self.manifest.conditions))]):
+            needed = {}
+            for name in self.manifest.conditions[place].active:
+                parts = self.inventory.begun(place, self.manifest.methods.index(name))
+                if self._asks(place, name) and shares[place]:
+                    parts.append(shares[place])
+                if parts and (method := self.method(place, name)):
+                    needed[name] = method, parts
+            if needed:
+                yield from self._population_tasks(place, [one for one, _ in needed.values()])
+                yield from self._missing_tasks(place, list(needed.values()))
+                yield from self._retries(place, [one for one, _ in needed.values()])
+
+    def suspects(self) -> Iterator[Replication]:
+        """The replications that have cost a worker before."""
+        for series, files in self.inventory.files.items():
+            for replication in having(files, Status.CRASHED, Status.TIMED_OUT):
+                yield series.condition, series.method, replication
+
+    def _asks(self, place: int, name: str) -> bool:
+        return place in self.asked and name in self.asked[place].methods
+
+    def _population_tasks(self, place: int, methods: list[NamedMethod]) -> Iterator[Task]:
+        if not (self.inventory.of("items", place) and self.inventory.of("populations", place)):
+            yield self.task(place, [])
+        truths = ((one, self.inventory.of("truth", place, one.place)) for one in methods)
+        if lacking := [one for one, files in truths if not files or having(files, *self._retried)]:
+            yield self.task(place, lacking)
+
+    def _missing_tasks(
+        self, place: int, needed: list[tuple[NamedMethod, list[range]]]
+    ) -> Iterator[Task]:
+        """Each task has the methods that lack its replications, so they share data and fits."""
+        missing = []
+        for method, parts in needed:
+            files = (
+                self.inventory.of(one, place, method.place) for one in ("results", "quantities")
+            )
+            gaps = (gap for some in files for gap in ranges.without(parts, covered(some)))
+            missing.append((method, ranges.union(gaps)))
+        edges = {edge for _, gaps in missing for gap in gaps for edge in (gap.start, gap.stop)}
+        for start, stop in pairwise(sorted(edges)):
+            if lacking := [one for one, gaps in missing if any(start in gap for gap in gaps)]:
+                yield self.task(place, lacking, range(start, stop))
+
+    def _retries(self, place: int, methods: list[NamedMethod]) -> Iterator[Task]:
+        for method in methods:
+            files = self.inventory.of("results", place, method.place)
+            if failed := having(files, *self._retried):
+                yield self.task(place, [method], tuple(failed))
+
+
+def meeting_every_level(manifest: Manifest, places: list[int], most: int) -> list[int]:
+    """A few of the conditions, each with as many levels as possible that the earlier ones lack."""
+    levels = {place: set(manifest.conditions[place].key) for place in places}
+    chosen = places[:1]
+    while 0 < len(chosen) < most:
+        met = set().union(*(levels[place] for place in chosen))
+        best = max(reversed(places), key=lambda place: len(levels[place] - met))
+        if levels[best] <= met:
+            break
+        chosen.append(best)
+    return chosen

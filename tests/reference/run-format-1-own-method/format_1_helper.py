@@ -1,0 +1,5 @@
+NOTE = "private to the helper"
+
+
+def centre(scores):
+    return scores.mean()
