@@ -30,7 +30,7 @@ from simstudy.simulation.scenario import Scenario
 
 scenario = Scenario({path!r}, replications={replications})
 started, used = time.perf_counter(), time.process_time()
-timings = execute(scenario, pathlib.Path({out!r}), {jobs}, progress=False)
+_, timings = execute(scenario, pathlib.Path({out!r}), {jobs}, progress=False)
 print(json.dumps(vars(timings) | {{
     "wall": time.perf_counter() - started,
     "driver_cpu": time.process_time() - used,
@@ -62,6 +62,10 @@ def main(folder: Path) -> None:
     print(f"Driver: {two['megabytes']:.0f} MB; at a tenth of the size {tenth['megabytes']:.0f} MB")
     saturation = two["computing"] / two["chunks"] / per_chunk
     print(f"It spends {1000 * per_chunk:.0f} ms on a chunk, so can serve {saturation:.0f} workers")
+    checked = json.loads(
+        python(DRIVE.format(path=str(path), out=str(out), replications=5000, jobs=2)).output
+    )
+    print(f"Recomputing some of the stored replications: {checked['checking']:.1f} s")
     resumed = simstudy("run", path, "--out", out, "--replications", 5000, "--no-report")
     size = sum(file.stat().st_size for file in out.rglob("*.parquet"))
     print(f"Resuming the finished run of {size / 1e9:.1f} GB: {resumed.wall:.1f} s")

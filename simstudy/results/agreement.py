@@ -6,12 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simstudy.numerics.status import Status
 from simstudy.results import ranges, tables
 from simstudy.results.inventory import Inventory, settled
 from simstudy.results.store import Piece, read
 
-_ABSOLUTE = 1e-7
-_RELATIVE = 1e-7
+# Relative to 1 + |x|. Between processors, estimates move by up to 1e-8; and standard errors, which
+# can rest on numerical derivatives and inverses of ill-conditioned matrices, by up to 5e-5.
+_ROUNDING = 1e-7
+_ROUNDING_OF_ERRORS = 1e-4
+_ERRORS = ("asee", "asee_mod", "se")
+_SINGULAR = [Status.SLOPE_AT_BOUND.label, Status.NO_STANDARD_ERROR.label]  # errors are unsteady
 _PLACES = ("replication", "form", "test", "item", "score")  # the columns that locate a number
 
 
@@ -57,7 +62,9 @@ def differences(piece: Piece, stored: bytes, now: bytes, shared: set[int]) -> li
         return [Difference(piece, "the number of rows", "", *sizes)]
     found = []
     for name in sorted(old, key=lambda name: name != "status"):  # a status explains the numbers
-        differs = ~_agree(old[name], new[name])
+        differs = ~_agree(name, old[name], new[name])
+        if name in _ERRORS:
+            differs &= ~np.isin(old["status"], _SINGULAR)
         if piece.data_set == "truth":  # a release may find a value where there was none
             differs &= ~np.isnan(old["equated"])
         for row in np.flatnonzero(differs)[:1]:
@@ -70,26 +77,26 @@ def _of_quantities(piece: Piece, *files: dict[str, Any]) -> Iterator[Difference]
     """A replication has rows only for the quantities that exist in it."""
     old, new = (
         {
-            (name, replication): np.array([value, se])
+            (name, replication): {"value": value, "se": se}
             for replication, name, value, se in zip(*columns.values(), strict=True)
         }
         for columns in files
     )
-    absent, named = np.full(2, np.nan), set()
+    absent, named = {"value": np.float64("nan"), "se": np.float64("nan")}, set()
     for name, replication in old | new:
         before, after = (one.get((name, replication), absent) for one in (old, new))
-        differs = ~_agree(before, after)
-        if differs.any() and name not in named:
-            named.add(name)
-            which = differs.argmax()
-            where = ("", "'s standard error")[which] + f" at replication {replication}"
-            yield Difference(piece, name, where, before[which], after[which])
+        for column, whose in (("value", ""), ("se", "'s standard error")):
+            if name not in named and not _agree(column, before[column], after[column]):
+                named.add(name)
+                where = f"{whose} at replication {replication}"
+                yield Difference(piece, name, where, before[column], after[column])
 
 
-def _agree(old: Any, new: Any) -> Any:
+def _agree(column: str, old: Any, new: Any) -> Any:
     if old.dtype != float:
         return old == new
-    return np.isclose(new, old, rtol=_RELATIVE, atol=_ABSOLUTE, equal_nan=True)
+    rounding = _ROUNDING_OF_ERRORS if column in _ERRORS else _ROUNDING
+    return np.isclose(new, old, rtol=rounding, atol=rounding, equal_nan=True)
 
 
 def _shown(value: Any) -> str:

@@ -16,6 +16,7 @@ def test_a_first_study(cli, here):
     planned = cli("plan", "mine.toml", "--replications", 10).out
     assert "mine: 2 conditions, 20 replications" in planned
     assert "Disk: about" in planned
+    assert "Memory: about" in planned
     assert not (here / "runs").exists()
 
     for shard in 1, 2:
@@ -67,7 +68,7 @@ def test_bad_input_exits_with_2_and_leaves_nothing(cli, here, arguments, complai
 
 
 def test_help_loads_no_numerical_library():
-    done = simstudy("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    done = simstudy("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "equate" in done.stdout
     assert "numpy" not in done.stderr
 

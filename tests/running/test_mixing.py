@@ -79,6 +79,16 @@ def test_rounding_error_is_no_difference(here, monkeypatch):
     assert not run(SILVERMAN, replications=7).is_partial
 
 
+@pytest.mark.parametrize(("name", "change"), [("equated", 1e-5), ("asee", 1e-3)])
+def test_a_small_change_is_a_difference(here, name, change):
+    def method(change):
+        numbers = {"equated": np.arange(9.0), "asee": np.full(9, 0.3)}
+        return {"mine": lambda data, scores: numbers | {name: numbers[name] + change}}
+
+    run(method(0))
+    assert_refused(f"{name} at replication 1", method(change))
+
+
 def test_a_folder_that_is_already_mixed_is_found_out(here, upgrade):
     run(SILVERMAN, replications=40, shard="1/2")
     upgrade()
