@@ -1,5 +1,6 @@
 """Whether two files give the same numbers, but for rounding, wherever both have them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -7,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simstudy.numerics.status import Status
-from simstudy.results import ranges, tables
-from simstudy.results.inventory import Inventory, settled
+from simstudy.results import tables
+from simstudy.results.inventory import Inventory
 from simstudy.results.store import Piece, read
 
 # Relative to 1 + |x|. Between processors, estimates move by up to 1e-8; and standard errors, which
@@ -17,6 +18,7 @@ _ROUNDING = 1e-7
 _ROUNDING_OF_ERRORS = 1e-4
 _ERRORS = ("asee", "asee_mod", "se")
 _SINGULAR = [Status.SLOPE_AT_BOUND.label, Status.NO_STANDARD_ERROR.label]  # errors are unsteady
+_RUNNING_TIME = re.compile(r"time|elapsed|duration|seconds|(^|_)(secs?|ms|cpu)($|_)", re.IGNORECASE)
 _PLACES = ("replication", "form", "test", "item", "score")  # the columns that locate a number
 
 
@@ -40,12 +42,9 @@ def against_stored(
     inventory: Inventory, piece: Piece, content: bytes, replications: Sequence[int]
 ) -> list[Difference]:
     """Compare some replications of a file with those of them that a folder has settled."""
-    deciding = piece._replace(data_set="results") if piece.data_set == "quantities" else piece
-    comparable = settled(inventory.meeting(deciding))
     found: list[Difference] = []
     for stored in inventory.meeting(piece):
-        inside = (ranges.overlap(part, stored.piece.replications) for part in comparable)
-        if shared := set(replications).intersection(chain(*inside)):
+        if shared := set(replications).intersection(chain(*inventory.comparable(stored))):
             found += differences(piece, read(stored.path), content, shared)
     return found
 
@@ -84,6 +83,8 @@ def _of_quantities(piece: Piece, *files: dict[str, Any]) -> Iterator[Difference]
     )
     absent, named = {"value": np.float64("nan"), "se": np.float64("nan")}, set()
     for name, replication in old | new:
+        if _RUNNING_TIME.search(name):
+            continue
         before, after = (one.get((name, replication), absent) for one in (old, new))
         for column, whose in (("value", ""), ("se", "'s standard error")):
             if name not in named and not _agree(column, before[column], after[column]):

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,9 +13,8 @@ from simstudy.results.manifest import Manifest, describe
 from simstudy.results.store import MANIFEST, Piece, RunFolder, Series, is_intact
 
 _MEND_THE_MANIFEST = (
-    f"Restore the {MANIFEST} that was written with these files, or run the scenario that made "
-    "them, with its conditions and methods in the order in which they were added. Nothing has "
-    "been changed."
+    f"Restore the {MANIFEST} that was written with these files, or move it away and run a "
+    "scenario that has all their conditions and methods. Nothing has been changed."
 )
 
 
@@ -104,6 +103,21 @@ class Inventory:
         files = self.of(*piece.series)
         start = bisect_left(files, piece.first, key=lambda stored: stored.piece.last)
         return files[start : bisect_right(files, piece.last, key=lambda stored: stored.piece.first)]
+
+    def comparable(self, stored: Stored) -> list[range]:
+        """A file's settled replications. Whether a quantity is settled shows in its results."""
+        piece = stored.piece
+        deciding = piece._replace(data_set=piece.data_set.replace("quantities", "results"))
+        return ranges.common(settled(self.meeting(deciding)), [piece.replications])
+
+    def renumbered(self, manifest: Manifest) -> Iterator[tuple[Piece, Stored]]:
+        """The files by their places in a wider manifest, with the quantities before the results."""
+        conditions = manifest.places(self.manifest)
+        methods = [*map(manifest.methods.index, self.manifest.methods), -1]
+        for series in sorted(self.files, key=lambda series: series.data_set == "results"):
+            condition, method = conditions[series.condition], methods[series.method]
+            for stored in self.files[series]:
+                yield stored.piece._replace(condition=condition, method=method), stored
 
     def begun(self, condition: int, method: int) -> list[range]:
         """The replications of which there is any trace, sound or not."""

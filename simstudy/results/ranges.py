@@ -39,3 +39,16 @@ def overlap(one: range, other: range) -> range:
 
 def count(parts: Iterable[range]) -> int:
     return sum(len(part) for part in parts)
+
+
+def common(one: list[range], other: list[range]) -> list[range]:
+    return union(overlap(part, theirs) for part in one for theirs in other)
+
+
+def nth(parts: list[range], index: int) -> int:
+    """Counting from 0 through ordered ranges."""
+    for part in parts:
+        if index < len(part):
+            return part[index]
+        index -= len(part)
+    raise IndexError(index)

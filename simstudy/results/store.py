@@ -114,7 +114,7 @@ class RunFolder:
         """Make the data sets' folders, and remove what a killed command left half written."""
         for name in ("", *tables.COLUMNS):
             try:
-                if name != "checks":  # which only shards have
+                if not name.startswith(tables.CHECKS):
                     (self.path / name).mkdir(exist_ok=True)
                 for path in (self.path / name).glob(TEMPORARY):
                     path.unlink(missing_ok=True)

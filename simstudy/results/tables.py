@@ -39,7 +39,8 @@ COLUMNS = {  # after the grid factors
     "populations": {"form": "str", "score": "float", "probability": "float", "criterion": "float"},
     "items": {"test": "str", "item": "int", "a": "float", "b": "float", "c": "float"},
 }
-COLUMNS["checks"] = COLUMNS["results"]  # a few replications that every shard computes
+CHECKS = "checks/"  # under which shards keep a few replications that they all compute
+COLUMNS |= {CHECKS + name: COLUMNS[name] for name in ("results", "quantities")}
 _MEASURED = {"equated", "asee", "asee_mod", "value", "se"}  # too varied to gain from compression
 
 Notes: TypeAlias = dict[str, dict[str, list[int]]]
@@ -146,6 +147,12 @@ def rows(content: bytes, data_set: str, replications: Collection[int]) -> dict[s
         table = table.filter(_is_among(table, replications))
     kinds = {"str": object, "int": int, "float": float}
     return {n: np.array(table[n].to_pylist(), kinds[COLUMNS[data_set][n]]) for n in names}
+
+
+def is_blank(content: bytes) -> bool:
+    """Whether a file has no equated score."""
+    column = _table(content, ["equated"])["equated"]
+    return bool(column.null_count == len(column))
 
 
 def same(one: bytes, other: bytes) -> bool:

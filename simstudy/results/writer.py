@@ -40,11 +40,14 @@ class Writer:
     def keep_checks(self, files: Iterable[tuple[Piece, bytes]]) -> None:
         """Results by which `merge` can compare shards. They take the place of any earlier ones."""
         for piece, content in files:
-            piece = piece._replace(data_set="checks")
+            piece = piece._replace(data_set=tables.CHECKS + piece.data_set)
             self._write(piece, content, replacing=next(iter(self.inventory.meeting(piece)), None))
 
     def lacks(self, piece: Piece, replications: Sequence[int]) -> list[range]:
         """Those of the replications that are missing, or failed for a cause that may pass."""
+        if piece.data_set == "truth":  # a null one stands only until a value is found
+            stored = (read(one.path) for one in self.inventory.meeting(piece))
+            return [piece.replications] if all(map(tables.is_blank, stored)) else []
         deciding = [piece]
         if piece.data_set == "quantities":  # they stand or fall with their results
             deciding.append(piece._replace(data_set="results"))

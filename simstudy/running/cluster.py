@@ -20,7 +20,10 @@ _COUNTED_EVERY = 5  # seconds; a cluster can grow and shrink
 
 
 class DaskCluster(Pool):
-    def __init__(self, address: str, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, address: str, trials: list[tuple[Task, Finished]], say: Callable[[str], None]
+    ) -> None:
+        """Each worker, whenever it joins, must get the trials' results before anything else."""
         super().__init__()
         try:
             import distributed
@@ -29,7 +32,7 @@ class DaskCluster(Pool):
         self._dask: Any = distributed
         self._address, self._say = address, say
         self._name = f"simstudy-{uuid.uuid4().hex}"  # of this run
-        self._trials: list[tuple[bytes, Finished]] = []
+        self._trials = [(shipped(task), finished) for task, finished in trials]
         self._tasks: dict[str, Task] = {}
         self._counted_at, self._threads = -float("inf"), 1
         try:
@@ -40,10 +43,6 @@ class DaskCluster(Pool):
                 "`dask scheduler`, and give its address as tcp://HOST:PORT."
             ) from None
         self._client.subscribe_topic(self._name, self._hear)
-
-    def require(self, trials: list[tuple[Task, Finished]]) -> None:
-        """Each worker must get these results before it does anything else, whenever it joins."""
-        self._trials = [(shipped(task), finished) for task, finished in trials]
 
     @property
     def workers(self) -> int:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from simstudy.errors import SimstudyError
-from simstudy.results.agreement import differences
 from simstudy.results.manifest import describe
 from simstudy.results.tables import heading
 from simstudy.running.tasks import Finished
@@ -64,18 +63,15 @@ def _require(
 def _fault(found: Finished | Lost, expected: Finished) -> str | None:
     if isinstance(found, Lost):
         return "It crashed or timed out on a replication that this machine can do."
-    for (piece, ours), (_, theirs) in zip(expected.files, found.files, strict=True):
-        if piece.data_set != "results":
-            continue
-        for difference in differences(piece, ours, theirs, set(expected.replications)):
-            versions = [
-                f"{name} {version} (here {expected.environment.get(name)})"
-                for name, version in found.environment.items()
-                if version != expected.environment.get(name)
-            ]
-            labels = describe(heading(ours)[0] or {})
-            return (
-                f"It does not give this machine's numbers ({labels}): "
-                f"{difference}. It has {', '.join(versions) or 'the same versions'}."
-            )
+    for difference in expected.differences(found, "results"):
+        versions = [
+            f"{name} {version} (here {expected.environment.get(name)})"
+            for name, version in found.environment.items()
+            if version != expected.environment.get(name)
+        ]
+        labels = describe(heading(dict(expected.files)[difference.piece])[0] or {})
+        return (
+            f"It does not give this machine's numbers ({labels}): {difference}. It has "
+            f"{', '.join(versions) or 'the same versions'}."
+        )
     return None

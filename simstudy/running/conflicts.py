@@ -11,7 +11,12 @@ from simstudy.simulation.resolving import essentials
 from simstudy.simulation.user_methods import UserMethod
 
 _REPLACE_THEIR_TABLE = (".model", ".method")  # the settings beside these depend on them
-_NAME_FILES = (".file", ".files")
+_FILES = {  # the settings that name files, and the others that bear on what is read from them
+    "x.file": ("items.parameterisation",),
+    "y.file": ("items.parameterisation",),
+    "anchor.file": ("items.parameterisation", "design"),
+    "table.files": ("table.", "anchor", "design"),
+}
 _LONGEST_SHOWN = 160
 
 Pair = tuple[ConditionRecord, ConditionRecord]
@@ -58,23 +63,29 @@ def _pairs(stored: list[ConditionRecord], new: list[ConditionRecord]) -> Iterato
 
 def _data_changes(old: ConditionRecord, now: ConditionRecord) -> list[str]:
     """In the user's own terms, if they show it."""
-
-    def as_written(ignored: Collection[str]) -> list[str]:
-        return list(_changes("", records.written_of(old), records.written_of(now), ignored))
-
     if old.key != now.key:
-        # A level says all that there is to say of its setting, unless it is the name of a file.
-        return as_written(
-            [f for f in old.levels if old.levels[f] != now.levels[f] or not f.endswith(_NAME_FILES)]
-        )
+        return list(_changes_beside_factors(old, now))
     if old.settings != now.settings:
         before, after = records.settings_of(old), records.settings_of(now)
         if essentials(before) != essentials(after):
-            resolved = (one.model_dump(mode="json") for one in (before, after))
-            return as_written(()) or list(_changes("", next(resolved), next(resolved), ()))
+            written = list(_changes("", records.written_of(old), records.written_of(now)))
+            return written or list(
+                _changes("", before.model_dump(mode="json"), after.model_dump(mode="json"))
+            )
     if old.stream_key != now.stream_key:
         return ["the same settings seed other random numbers than they did"]
     return []
+
+
+def _changes_beside_factors(old: ConditionRecord, now: ConditionRecord) -> Iterator[str]:
+    """A level says all that there is to say of its setting, except what is in a file."""
+    before, after = records.written_of(old), records.written_of(now)
+    yield from _changes("", before, after, ignored=[*old.levels, *_FILES])
+    varied = [factor for factor in old.levels if old.levels[factor] != now.levels[factor]]
+    for key, others in _FILES.items():
+        section, name = key.split(".")
+        if not any(factor in (section, key) or factor.startswith(others) for factor in varied):
+            yield from _changes(key, before[section][name], after[section][name])
 
 
 def _method_changes(
@@ -91,7 +102,7 @@ def _method_changes(
     return _changes(f"methods.{name}", before, after, varied)
 
 
-def _changes(key: str, old: Any, new: Any, ignored: Collection[str]) -> Iterator[str]:
+def _changes(key: str, old: Any, new: Any, ignored: Collection[str] = ()) -> Iterator[str]:
     if key in ignored or old == new:
         return
     are_tables = isinstance(old, dict) and isinstance(new, dict)

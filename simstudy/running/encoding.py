@@ -15,10 +15,6 @@ from simstudy.simulation.sampler import Sampler
 from simstudy.simulation.truth import target_population
 
 _LONGEST_MESSAGE = 300
-_NEEDS_EXAMINEES = (
-    InputError,
-    AttributeError,
-)  # from `scores()` and `responses` on expected counts
 
 Table = tuple[str, dict[str, Any], Notes]
 """A data set's name, a file's columns and its notes."""
@@ -55,8 +51,9 @@ def replication_tables(
 def truth_table(outcome: Outcome, scores: Floats) -> Table:
     """Its notes let a later run try again, unless the method simply has no such value."""
     raised = outcome.errors[0]
-    is_final = raised and issubclass(raised.kind, _NEEDS_EXAMINEES)
-    notes = {} if is_final else _notes(outcome, [0])
+    # Expected counts refuse `scores()`, and their `responses` are None.
+    needs_examinees = raised and (raised.kind is InputError or "'NoneType'" in raised.message)
+    notes = {} if needs_examinees else _notes(outcome, [0])
     return "truth", {"score": scores, "equated": outcome.equated[0]}, notes
 
 

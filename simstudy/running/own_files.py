@@ -1,13 +1,15 @@
 """Finding the user's own copy of a method that a manifest names.
 
-A run folder may come from anyone, so it may neither supply code nor point at the standard library.
+A run folder may come from anyone, so it may neither supply code nor call just any function.
 """
 
+import inspect
 import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from simstudy.equating.methods import Method
 from simstudy.errors import InputError
 from simstudy.simulation.user_code import UserCode
 from simstudy.simulation.user_methods import UserMethod
@@ -36,6 +38,9 @@ def own_method(record: dict[str, Any], run: Path, home: str) -> UserMethod:
             _refuse_standard(module)
         target = code.load(reference)
         _refuse_standard((target.func if isinstance(target, partial) else target).__module__)
+        is_installed = parts[0] not in code.sources | code.packages
+        if is_installed and not _looks_like_a_method(target):
+            raise InputError("it is not beside you, and has no parameter named scores")
         method = UserMethod(reference, options, code)
         method.load()
     except (Exception, SystemExit) as error:
@@ -48,6 +53,11 @@ def _leads_into(run: Path, base: Path, parts: list[str]) -> bool:
     stems = (base.joinpath(*parts[:depth]) for depth in range(1, len(parts) + 1))
     files = (file for stem in stems for file in (stem, *stem.parent.glob(f"{stem.name}.*")))
     return any(file.exists() and file.resolve().is_relative_to(run) for file in files)
+
+
+def _looks_like_a_method(target: Any) -> bool:
+    kind = target if isinstance(target, type) else type(target)
+    return issubclass(kind, Method) or "scores" in inspect.signature(target).parameters
 
 
 def _refuse_standard(module: str) -> None:

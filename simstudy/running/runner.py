@@ -14,9 +14,10 @@ from simstudy.results.agreement import against_stored
 from simstudy.results.inventory import Inventory
 from simstudy.results.lock import locked
 from simstudy.results.manifest import Manifest
+from simstudy.results.recovery import fitted_to_files
 from simstudy.results.store import RunFolder
 from simstudy.results.writer import Writer
-from simstudy.running import checks, records
+from simstudy.running import checks, records, spot_checks
 from simstudy.running.cluster import DaskCluster
 from simstudy.running.conflicts import conflicts
 from simstudy.running.driver import Driver
@@ -53,33 +54,33 @@ def execute(
     folder.refuse_if_foreign()
     with locked(out), ExitStack() as pools:
         known = records.with_stream_keys(folder.read_manifest()) if folder.has_manifest else None
-        inventory = Inventory(folder, _combined(out, known, asked, scenario), verify=True)
+        manifest = fitted_to_files(_combined(out, known, asked, scenario), known, folder)
+        inventory = Inventory(folder, manifest, verify=True)
         inventory.refuse_unlisted()
         schedule = Schedule(scenario, inventory, **task_options)
-        work = list(schedule.tasks(shard))
-        checking = checks.checking_tasks(schedule, work, known)
+        work, trials = list(schedule.tasks(shard)), spot_checks.trials(schedule)
+        checking = spot_checks.of_stored(schedule, work, known)
 
         def driver_of(pool: Pool) -> Driver:
             return Driver(pools.enter_context(closing(pool)), _say, schedule.suspects())
 
-        is_local = not scheduler
-        driver = driver_of(local_pool(work + checking, jobs if work and is_local else 1))
-        trials = checks.trials(driver, schedule) if work and (scheduler or shard.of > 1) else []
+        started = time.perf_counter()
+        driver = driver_of(local_pool(work + checking, jobs if work and not scheduler else 1))
+        checks.check_imported_objects(driver, trials)
+        is_spread = work and (scheduler or shard.of > 1)  # over machines that must be compared
+        tried = checks.successes(driver, trials if is_spread else [])
         if work and scheduler:
             driver.pool.close()
-            driver = driver_of(cluster := DaskCluster(scheduler, _say))
-            cluster.require(trials)
-
-        started = time.perf_counter()
-        checks.check(driver, checking, inventory)
+            driver = driver_of(DaskCluster(scheduler, tried, _say))
+        checks.check_stored(driver, checking, inventory)
         _refuse_if_unfinished(driver, "The stored results could not be checked:")
         timings.checking = time.perf_counter() - started
 
         writer = Writer(inventory)
         for message in writer.begin(schedule.as_now_asked()):
             _say(message)
-        if shard.of > 1 and work:
-            writer.keep_checks(finished.files[-1] for _, finished in trials)
+        if shard.of > 1:
+            writer.keep_checks(file for _, finished in tried for file in finished.files)
         if work:
             writer.record(environment())
             with _progress_bar(scenario.name, work, progress) as bar:

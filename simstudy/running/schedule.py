@@ -134,8 +134,13 @@ class Schedule:
     def _population_tasks(self, place: int, methods: list[NamedMethod]) -> Iterator[Task]:
         if not (self.inventory.of("items", place) and self.inventory.of("populations", place)):
             yield self.task(place, [])
-        truths = ((one, self.inventory.of("truth", place, one.place)) for one in methods)
-        if lacking := [one for one, files in truths if not files or having(files, *self._retried)]:
+        lacking = []
+        for one in methods:
+            truth, results = (self.inventory.of(d, place, one.place) for d in ("truth", "results"))
+            # Format 1 did not note why a truth is null, so a failure in the results stands for it.
+            if not truth or having(truth + results, *self._retried):
+                lacking.append(one)
+        if lacking:
             yield self.task(place, lacking)
 
     def _missing_tasks(

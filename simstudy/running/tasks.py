@@ -1,6 +1,6 @@
 """The work that a worker does. It returns encoded files; only the driver writes them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeAlias
@@ -10,10 +10,12 @@ import numpy as np
 from simstudy.equating.batches import batch_size
 from simstudy.equating.designs import Design
 from simstudy.equating.methods import Method
-from simstudy.numerics.status import Status
+from simstudy.numerics.status import PASSING, Status
+from simstudy.results import agreement
+from simstudy.results.agreement import Difference
 from simstudy.results.manifest import Level, describe
 from simstudy.results.store import Piece
-from simstudy.results.tables import encode
+from simstudy.results.tables import encode, notes
 from simstudy.running import encoding
 from simstudy.running.process import COMPILING, environment, one_thread, peak_memory, working_time
 from simstudy.running.replicate import Outcome, outcomes
@@ -93,6 +95,25 @@ class Finished(NamedTuple):
     compiling_seconds: float
     environment: dict[str, str]
     peak_memory: int  # the most bytes that the worker has ever held
+
+    @property
+    def passing_failure(self) -> tuple[tuple[int, int], str] | None:
+        """The condition and method of a failure whose cause may pass, and its message."""
+        for piece, content in self.files:
+            noted = notes(content)
+            for status in PASSING:
+                if status.label in noted.get("statuses", {}):
+                    message = next(iter(noted["errors"]), status.label)
+                    return (piece.condition, piece.method), message
+        return None
+
+    def differences(self, other: "Finished", *data_sets: str) -> Iterator[Difference]:
+        """From the same task, done another time."""
+        shared = set(self.replications) & set(other.replications)
+        theirs = {piece.series: content for piece, content in other.files}
+        for piece, content in self.files:
+            if piece.data_set in data_sets and piece.series in theirs:
+                yield from agreement.differences(piece, content, theirs[piece.series], shared)
 
 
 def perform(task: Task, watch: Watcher = lambda call: None) -> Finished:
@@ -187,7 +208,7 @@ def _files(
     return [
         (
             Piece(data_set, task.condition, named.place if named else -1, done[0], done[-1]),
-            encode(data_set, task.factors, labels, columns, notes),
+            encode(data_set, task.factors, labels, columns, noted),
         )
-        for data_set, columns, notes in tables
+        for data_set, columns, noted in tables
     ]

@@ -86,15 +86,17 @@ def test_an_older_manifest_is_refused_or_brought_up_to_date(here, cli):
     assert data_files().items() <= before.items()
 
 
-def test_a_lost_manifest_is_written_again_only_by_the_scenario_that_fits(here):
-    run()
+def test_a_lost_manifest_is_written_again_only_by_a_scenario_that_fits(here):
+    run(grid={"n": [50]}, methods={"linear": {}})
+    expected = run().summary().sort_values(["n", "method", "score"], ignore_index=True)
     Path("run/manifest.json").unlink()
     before = contents("run")
-    for changes in {"seed": 2}, {"grid": {"n": [50, 80]}}:
+    for changes in {"seed": 2}, {"grid": {"n": [50, 70]}}, {"methods": {"linear": {}}}:
         with pytest.raises(ss.InputError):
             run(**changes)
     assert contents("run") == before
-    assert not run().is_partial
+    found = run().summary().sort_values(["n", "method", "score"], ignore_index=True)
+    pd.testing.assert_frame_equal(found, expected)
     assert data_files() == before
 
 
@@ -178,6 +180,8 @@ def test_retiring_a_method_or_a_level_keeps_its_files(here, cli):
     assert "complete, 100% (12 of 12" in cli("status", "run").out
     assert "retire everything" in cli("retire", "run", "--method", "linear", code=2).err
     assert 'did you mean "kernel"' in cli("retire", "run", "--method", "kernal", code=2).err
+    run("other")
+    assert ss.merge(["other"], "run").methods == ["linear"]
 
     assert len(run(grid={"n": [50]}).overall()) == 2  # what a scenario lists comes back
     pd.testing.assert_frame_equal(ss.retire("run", undo=True).summary(), whole)

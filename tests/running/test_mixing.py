@@ -155,15 +155,8 @@ class Callable:
 """
 
 
-@pytest.mark.parametrize("is_imported", [False, True], ids=["notebook", "imported"])
-def test_whatever_lies_behind_an_object_is_checked(here, monkeypatch, is_imported):
-    if is_imported:
-        Path("behind.py").write_text(NOTEBOOK)
-        monkeypatch.syspath_prepend(here)
-        monkeypatch.delitem(sys.modules, "behind", raising=False)
-        names = vars(importlib.import_module("behind"))
-    else:
-        exec(NOTEBOOK, names := {"__name__": "__main__"})
+def test_whatever_lies_behind_an_object_is_checked(here):
+    exec(NOTEBOOK, names := {"__name__": "__main__"})
 
     def methods(shift):
         names["TABLE"]["shift"] = names["LIST"][0] = shift
@@ -183,11 +176,72 @@ def test_whatever_lies_behind_an_object_is_checked(here, monkeypatch, is_importe
         assert_refused(f"{name} .* was 2 and is now 3", {name: method})
 
 
+IMPORTED = """
+import pickle
+import behind_helper
+
+class Fit:
+    pass
+
+def shift(data, scores):
+    pickle.dumps(Fit())  # which needs the class to be the module's own
+    return scores + behind_helper.TABLE["shift"]
+"""
+
+
+def test_a_global_set_in_an_imported_module_is_not_silently_missed(here, monkeypatch):
+    Path("behind.py").write_text(IMPORTED)
+    Path("behind_helper.py").write_text("TABLE = {'shift': 2.0}")
+    monkeypatch.syspath_prepend(here)
+    method = {"mine": importlib.import_module("behind").shift}
+    assert set(run(method).stored().query("score == 0").equated) == {2}
+    sys.modules["behind_helper"].TABLE["shift"] = 3.0
+    assert_refused("other numbers in a worker than here: .* was 3 and is now 2", method)
+    with pytest.raises(ss.InputError, match="imports behind afresh"):
+        run(method, "fresh")
+
+
+def test_a_method_that_is_only_being_mended_is_checked_too(here, upgrade):
+    run(SILVERMAN, replications=3)
+    run(SILVERMAN)
+    next(Path("run/results").glob("*-m001-r00000004-*")).unlink()
+    upgrade()
+    assert_refused("kernel", {"linear": {}})
+
+
+def test_a_failure_in_the_check_is_not_called_a_change(here):
+    def flaky(data, scores):
+        if Path("down").exists():
+            raise OSError("the server is down")
+        return scores
+
+    run({"mine": flaky})
+    Path("down").touch()
+    with pytest.raises(ss.SimstudyError, match=r"cannot be checked.*OSError: the server is down"):
+        run({"mine": flaky})
+
+
+def test_shards_are_compared_at_every_level_and_in_their_extras(here):
+    def method(large, extra):
+        def mine(data, scores):
+            shift = large if len(data["x"].scores()) > 55 else 0
+            return {"equated": scores + shift, "extra": extra}
+
+        return {"mine": mine}
+
+    study = {"grid": {"n": [50, 60]}}
+    run(method(1, 2), "1", "1/2", **study)
+    for out, changed, named in ("a", (9, 2), r"n = 60\): equated"), ("b", (1, 4), "extra"):
+        run(method(*changed), out, "2/2", **study)
+        with pytest.raises(ss.InputError, match=named):
+            ss.merge(["1", out], "merged")
+
+
 def test_a_running_time_among_the_extras_does_not_prevent_resuming(here):
     def timed(data, scores):
         import time
 
-        return {"equated": scores, "clock": time.perf_counter(), "n": data["x"].size}
+        return {"equated": scores, "clock": time.perf_counter(), "run_ms": os.getpid()}
 
     run({"timed": timed})
     assert run({"timed": timed}, replications=8).done == 8
@@ -221,10 +275,14 @@ def test_the_check_is_a_small_share_of_a_resume(here):
     assert 3 <= len(Path("calls").read_text()) <= 8
 
 
-def test_an_item_file_that_is_a_level_cannot_be_edited(here):
+@pytest.mark.parametrize(
+    "files",
+    [{"x.file": ["a.csv", "b.csv"]}, {"x": [{"file": "a.csv"}, {"file": "b.csv"}]}],
+    ids=str,
+)
+def test_an_item_file_that_is_a_level_cannot_be_edited(here, files):
     for name in "ab":
         Path(f"{name}.csv").write_text("a,b\n1,0\n1.2,0.5\n0.7,-1\n")
-    files = {"x.file": ["a.csv", "b.csv"]}
     run({"mean": {}}, grid=files | {"n": [50]})
     run({"mean": {}}, grid=files | {"n": [60]})
     Path("b.csv").write_text("a,b\n1,0\n1.2,0.5\n0.7,2\n")

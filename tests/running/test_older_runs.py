@@ -46,10 +46,11 @@ def test_format_1_with_a_users_method_is_migrated_and_loses_what_it_merely_impor
     assert stored("run").query("replication <= 6").reset_index(drop=True).equals(old)
     manifest = Path("run/manifest.json").read_text()
     assert "private to the helper" not in manifest
-    assert "a multiple of three" in manifest  # the method's own module is still on record
+    assert "def shift" in manifest  # the method's own module is still on record
 
     fresh = ss.run(ss.Scenario("scenario.toml", replications=12), "fresh", jobs=1, progress=False)
     merged = ss.merge([OWN_METHOD / "run", "fresh"], "merged")
+    assert "def shift" not in Path("merged/manifest.json").read_text()
     assert merged.summary().equated.tolist() == pytest.approx(fresh.summary().equated.tolist())
 
 

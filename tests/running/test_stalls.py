@@ -112,9 +112,10 @@ def test_an_error_from_a_passing_cause_is_retried_on_the_same_data(here, cli):
     assert_same_run("merged", "whole")
 
 
-def test_a_method_that_failed_everywhere_is_mended_with_its_own_truth(here, cli):
+@pytest.mark.parametrize("fault", ["raise OSError('the licence server is down')", "os.misspelt"])
+def test_a_method_that_failed_everywhere_is_mended_with_its_own_truth(here, cli, fault):
     prepare()
-    Path("always").write_text("raise OSError('the licence server is down')")
+    Path("always").write_text(fault)
     cli(*RUN)
     assert stored("run", "truth").query("method == 'mine'").equated.isna().all()
     Path("always").unlink()
@@ -173,6 +174,13 @@ def test_a_replication_that_hangs_is_stopped_at_the_time_limit(here, cli, method
     hangs.unlink()
     cli(*RUN, "--time-limit", 100)
     assert_same_run("run", "whole")
+
+
+def test_a_new_time_limit_does_not_fail_the_check_of_what_is_stored(here, cli):
+    prepare()(1, 30, "time.sleep(1)")
+    assert (
+        "complete" in cli("run", "s.toml", "--out", "whole", "--no-report", "--time-limit", 0.3).err
+    )
 
 
 def test_with_no_time_limit_a_hang_is_named(here, cli, monkeypatch):
