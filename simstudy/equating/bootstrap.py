@@ -34,7 +34,9 @@ def bootstrap(data: Design, method: Method, scores: Floats, resamples: int, seed
     """Each group's examinees are drawn with replacement. A seed gives every method the same."""
     if not 2 <= resamples <= MAX_RESAMPLES or seed < 0:
         raise InputError(f"Give 2 to {MAX_RESAMPLES:,} resamples, and a seed of 0 or more.")
-    samples, size, parts = [group.sample for group in data.groups.values()], batch_size(data), []
+    samples = [group.sample for group in data.groups.values()]
+    size = batch_size(data, [method])
+    parts = []
     generators = np.random.default_rng(seed).spawn(len(samples))
     for first in range(0, resamples, size):
         count = min(size, resamples - first)

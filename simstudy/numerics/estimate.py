@@ -12,20 +12,27 @@ import numpy as np
 from simstudy.errors import InputError
 from simstudy.numerics import status as statuses
 from simstudy.numerics.arrays import Bools, Floats, Ints
+from simstudy.numerics.blocks import Blocks
 from simstudy.numerics.status import Status
 
 Z_95 = 1.959963984540054  # standard errors either side of a 95% interval
+_MANY_NORMALS = 1500
 
 
 class Factor:
     """(R, q, k) loadings of q statistics on very many normals, such as one for each examinee."""
 
-    def __init__(self, loadings: Floats) -> None:
-        self.loadings, self._covariances = loadings, WeakKeyDictionary[Factor, Floats]()
+    def __init__(self, loadings: Blocks) -> None:
+        self.loadings = loadings  # in blocks of normals
+        self._covariances = WeakKeyDictionary[Factor, Floats]()
 
     def covariance(self, other: Factor) -> Floats:
+        def product(part: slice, own: Floats) -> Floats:
+            theirs = own if other is self else other.loadings[part]
+            return own @ theirs.mT
+
         if other not in self._covariances:
-            self._covariances[other] = self.loadings @ other.loadings.mT
+            self._covariances[other] = self.loadings.total(product)
         return self._covariances[other]
 
 
@@ -74,6 +81,14 @@ class Estimate:
             loadings[source._replace(tuning=True)] = (se - direct)[..., None]
         return cls(value, loadings, statuses.all_ok(len(value)) if status is None else status)
 
+    @classmethod
+    def factored(cls, value: Floats, loadings: Mapping[Source, Blocks], status: Ints) -> Estimate:
+        """Numbers that stand for their own many loadings, which are left in a `Factor`."""
+        size = value.shape[1]
+        identity = np.broadcast_to(np.eye(size), (len(value), size, size))
+        sources = [source._replace(factor=Factor(blocks)) for source, blocks in loadings.items()]
+        return cls(value, dict.fromkeys(sources, identity), status)
+
     @property
     def se(self) -> Floats:
         variance, total = np.zeros_like(self.value), self.total_loadings()
@@ -101,6 +116,16 @@ class Estimate:
         for source, loading in self.loadings.items():
             _add(total, source._replace(tuning=False), loading)
         return total
+
+    def compacted(self) -> Estimate:
+        """This estimate with any very wide loadings factored, so that later steps do not copy them.
+
+        Every estimate from such a source must be compacted, or their covariance would be missed.
+        """
+        narrow = {s: x for s, x in self.loadings.items() if x.shape[2] <= _MANY_NORMALS}
+        wide = {s: Blocks.whole(x) for s, x in self.loadings.items() if s not in narrow}
+        factored = Estimate.factored(self.value, wide, self.status)
+        return replace(self, loadings={**narrow, **factored.loadings})
 
     def as_tuning(self) -> Estimate:
         """This estimate as a tuning parameter, whose error `untuned` can later take out."""

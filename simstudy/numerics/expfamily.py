@@ -1,11 +1,11 @@
 """Exponential families on a grid: the one fit behind log-linear models and CEF."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.blocks import POINTS_AT_ONCE, Blocks, slices
 from simstudy.numerics.minimize import Evaluation, Minimum, minimize
 
 TOLERANCE = 1e-8  # on the Newton decrement
@@ -24,11 +24,16 @@ class Family:
     terms: Ints  # (k, 2)
     log_base: Floats  # (I, J), -inf at impossible cells
 
-    @cached_property
-    def features(self) -> Floats:
-        """u at every cell, (I * J, k)."""
+    def features(self) -> Blocks:
+        """u at every cell, (I * J, k), in blocks that are whole rows of the grid."""
         m, n = self.terms.T
-        return (self.first[:, None, m] * self.second[:, n]).reshape(-1, len(m))
+        width = len(self.second)
+
+        def at(cells: slice) -> Floats:
+            first = self.first[cells.start // width : cells.stop // width]
+            return (first[:, None, m] * self.second[:, n]).reshape(-1, len(m))
+
+        return Blocks(slices(self.log_base.size, POINTS_AT_ONCE // width * width), at)
 
     def coefficients(self, theta: Floats) -> Floats:
         """theta laid out as (R, M, N) matrices."""

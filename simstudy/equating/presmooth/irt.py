@@ -113,4 +113,5 @@ class IrtFit(Fit):
     def _probabilities(*parameters: Estimate) -> Estimate:
         from simstudy.irt.summed_scores import score_probabilities
 
-        return score_probabilities(normal_grid(parameters[0].value.shape[1]), *parameters)
+        grid = normal_grid(parameters[0].value.shape[1])
+        return score_probabilities(grid, *parameters).compacted()

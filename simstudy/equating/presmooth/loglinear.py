@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -13,7 +13,8 @@ from simstudy.equating.polynomials import Degree, Polynomial, too_few_scores
 from simstudy.equating.presmooth.fit import Function, JointFit, Presmoother
 from simstudy.equating.sample import Group, Sample
 from simstudy.numerics import status as statuses
-from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.arrays import Bools, Floats, Ints
+from simstudy.numerics.blocks import Blocks
 from simstudy.numerics.estimate import Estimate, Source
 from simstudy.numerics.expfamily import Family
 from simstudy.numerics.minimize import Minimum
@@ -35,16 +36,17 @@ class LogLinear(Presmoother, Polynomial):
     def problems(self, group: Group) -> Iterator[str]:
         if group.sample.real_scores is not None:
             yield 'log-linear presmoothing needs scores on the steps; use presmooth = "none"'
-        yield from self.degree_problems(group, self._candidates(group)[0])
+        yield from self.degree_problems(group, self.candidates(group)[0])
 
-    def _candidates(self, group: Group) -> list[tuple[int, ...]]:
+    def candidates(self, group: Group) -> list[tuple[int, ...]]:
+        """The degrees of each model that is fitted."""
         if self.select is None:
             return [self.degrees(group)]
         ranges = (range(min(self.min_degree, top), top + 1) for top in self.degrees(group))
         return list(product(*ranges))
 
     def _fit(self, group: Group, source: Source) -> "LogLinearFit":
-        sample, candidates = group.sample, self._candidates(group)
+        sample, candidates = group.sample, self.candidates(group)
         families = [_family(sample, self.terms(degrees)) for degrees in candidates]
         fits = [_maximum_likelihood(sample, family) for family in families]
         price = 2 if self.select == "aic" else np.log(sample.size)
@@ -52,18 +54,19 @@ class LogLinear(Presmoother, Polynomial):
         chosen = np.argmin(np.nan_to_num(criteria, nan=np.inf), axis=0)
 
         value = np.empty((sample.replications, sample.possible.size))
-        loadings = np.zeros((*value.shape, len(families[-1].terms)))
         status = statuses.all_ok(sample.replications)
+        models = []
         for index in np.unique(chosen):
             rows, family, fit = chosen == index, families[index], fits[index]
             table = family.probabilities(fit.point[rows])[1].reshape(-1, value.shape[1])
-            centred = family.features - np.vecmat(table, family.features)[:, None]
+            value[rows], status[rows] = table, fit.status[rows]
+            features = family.features()
             root = fit.root[rows]
             if self.covariance == "sandwich":
-                root = root @ root.mT @ _observed_root(sample.table[rows] / sample.size, family)
-            error = table[..., None] * (centred @ (root / np.sqrt(sample.size)))
-            value[rows], status[rows] = table, fit.status[rows]
-            loadings[rows, :, : len(family.terms)] = error
+                root = root @ root.mT @ _observed_root(_shares(sample)[rows], features)
+            means = _means(table, features)
+            models.append(_Chosen(rows, features, means, root / np.sqrt(sample.size)))
+        loadings = _cell_loadings(value, models, len(families[-1].terms))
 
         counts = sample.table.reshape(value.shape)
         deviance = 2 * np.sum(xlogy(counts, counts / sample.size) - xlogy(counts, value), axis=1)
@@ -74,23 +77,59 @@ class LogLinear(Presmoother, Polynomial):
             )
             numbers |= zip(names, np.array(candidates, dtype=float)[chosen].T, strict=True)
         statistics = {name: Estimate(x[:, None], {}, status) for name, x in numbers.items()}
-        return LogLinearFit(sample, statistics, Estimate(value, {source: loadings}, status))
+        return LogLinearFit(sample, statistics, source, value, loadings, status)
+
+
+class _Chosen(NamedTuple):
+    """A candidate model, in the n replications that chose it."""
+
+    rows: Bools  # (R,)
+    features: Blocks  # (cells, k)
+    means: Floats  # (n, k): of the features, as fitted
+    root: Floats  # (n, k, k): of the coefficients' covariance
+
+
+def _cell_loadings(probabilities: Floats, models: list[_Chosen], most_terms: int) -> Blocks:
+    """(R, cells, most_terms): a cell's derivative in the coefficients is p (u - E[u])."""
+
+    def loadings(cells: slice) -> Floats:
+        fitted = probabilities[:, cells, None]
+        block = np.zeros((*fitted.shape[:2], most_terms))
+        for rows, features, means, root in models:
+            centred = features[cells] - means[:, None]
+            block[rows, :, : means.shape[1]] = fitted[rows] * (centred @ root)
+        return block
+
+    return Blocks(models[0].features.parts, loadings)
+
+
+def _shares(sample: Sample) -> Floats:
+    """(R, cells): the observed proportions."""
+    return sample.table.reshape(sample.replications, -1) / sample.size
+
+
+def _means(shares: Floats, features: Blocks) -> Floats:
+    means: Floats = features.total(lambda cells, block: np.vecmat(shares[:, cells], block))
+    return means
 
 
 def _maximum_likelihood(sample: Sample, family: Family) -> Minimum:
-    shares = sample.table.reshape(sample.replications, -1) / sample.size
-    means, too_few = np.vecmat(shares, family.features), too_few_scores(sample, family.terms)
+    means = _means(_shares(sample), family.features())
+    too_few = too_few_scores(sample, family.terms)
     fit = family.fit(means, np.where(too_few[:, None], np.nan, np.zeros_like(means)))
     status = statuses.first(statuses.where(too_few, Status.TOO_FEW_SCORES), fit.status)
     return fit._replace(status=status)
 
 
-def _observed_root(shares: Floats, family: Family) -> Floats:
+def _observed_root(shares: Floats, features: Blocks) -> Floats:
     """A square root of the covariance of the model's terms among the examinees."""
-    shares = shares.reshape(len(shares), -1)
-    centred = family.features - np.vecmat(shares, family.features)[:, None]
-    root: Floats = np.linalg.qr(np.sqrt(shares)[..., None] * centred).R.mT
-    return root
+    means = _means(shares, features)
+    triangle: Floats = np.empty((len(shares), 0, means.shape[1]))
+    for cells, block in features:  # a QR factor stands in for all the cells that went into it
+        weighted = np.sqrt(shares[:, cells, None]) * (block - means[:, None])
+        stacked = np.concatenate([triangle, weighted], axis=1)
+        triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
+    return triangle.mT
 
 
 def _family(sample: Sample, terms: Ints) -> Family:
@@ -114,26 +153,47 @@ def _family(sample: Sample, terms: Ints) -> Family:
 
 @dataclass(frozen=True, eq=False)
 class LogLinearFit(JointFit):
-    cells: Estimate  # the flattened table
+    source: Source
+    probabilities: Floats  # (R, cells)
+    loadings: Blocks  # (R, cells, k), in blocks that are whole rows of the table
+    status: Ints
 
     @property
     def table(self) -> Floats:
-        return self.cells.value.reshape(self.sample.table.shape)
+        return self.probabilities.reshape(self.sample.table.shape)
 
     def expect(self, function: Function) -> Estimate:
-        return self.cells.transformed(function(self.sample.cells).mT)
+        scores = self.sample.cells
+
+        def part(cells: slice, loadings: Floats) -> Estimate:
+            probabilities = self._estimate(self.probabilities[:, cells], loadings)
+            return probabilities.transformed(function(scores[cells]).mT)
+
+        return self.loadings.total(part)
 
     def margin(self, axis: int) -> Estimate:
-        return self._summed(2 - axis, np.ones((1, self.table.shape[2 - axis])))
+        if axis == 0:
+            return self.weighted_margin(np.ones((1, self.table.shape[2])))
 
-    def weighted_margin(self, weights: Floats) -> Estimate:
-        return self._summed(2, weights)
-
-    def _summed(self, axis: int, weights: Floats) -> Estimate:
-        def total(cells: Floats) -> Floats:
-            table = cells.reshape(*self.table.shape, -1).swapaxes(axis, 2)
-            sums: Floats = np.vecmat(weights[:, None], table, order="C")
+        def column_sums(cells: Floats) -> Floats:
+            columns = self._as_rows(cells).swapaxes(1, 2)
+            sums: Floats = np.vecmat(np.ones(columns.shape[2]), columns, order="C")
             return sums
 
-        loadings = {source: total(x) for source, x in self.cells.loadings.items()}
-        return Estimate(total(self.cells.value)[..., 0], loadings, self.cells.status)
+        loadings = self.loadings.total(lambda _, block: column_sums(block))
+        return self._estimate(column_sums(self.probabilities[..., None])[..., 0], loadings)
+
+    def weighted_margin(self, weights: Floats) -> Estimate:
+        def row_sums(cells: Floats) -> Floats:
+            sums: Floats = np.vecmat(weights[:, None], self._as_rows(cells), order="C")
+            return sums
+
+        loadings = np.concatenate([row_sums(block) for _, block in self.loadings], axis=1)
+        return self._estimate(row_sums(self.probabilities[..., None])[..., 0], loadings)
+
+    def _as_rows(self, cells: Floats) -> Floats:
+        """From (R, cells, k) to (R, rows of the table, K, k)."""
+        return cells.reshape(len(cells), -1, self.table.shape[2], cells.shape[2])
+
+    def _estimate(self, value: Floats, loadings: Floats) -> Estimate:
+        return Estimate(value, {self.source: loadings}, self.status)

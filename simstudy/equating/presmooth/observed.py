@@ -1,6 +1,7 @@
 """No presmoothing: the observed proportions, with their multinomial error."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -9,7 +10,8 @@ from simstudy.equating.presmooth.fit import Function, JointFit, Presmoother
 from simstudy.equating.sample import Group
 from simstudy.numerics import status as statuses
 from simstudy.numerics.arrays import Floats, Ints
-from simstudy.numerics.estimate import Estimate, Factor, Source
+from simstudy.numerics.blocks import POINTS_AT_ONCE, Blocks, slices
+from simstudy.numerics.estimate import Estimate, Source
 
 
 class Unsmoothed(Presmoother):
@@ -40,30 +42,38 @@ class ObservedFit(JointFit):
         return self.sample.table / self.sample.size
 
     def expect(self, function: Function) -> Estimate:
-        return self._mean(function(self.points))
+        return self._mean(function)
 
     def expect_one(self, axis: int, function: Function) -> Estimate:
-        return self._mean(function(self.points[..., axis]))
+        return self._mean(lambda points: function(points[..., axis]))
 
     def margin(self, axis: int) -> Estimate:
-        return self.sample.shared((self, axis), lambda: self._mean(self._indicators(axis)))
+        indicators = partial(self._indicators, axis)
+        return self.sample.shared((self, axis), lambda: self._mean(indicators))
 
     def weighted_margin(self, weights: Floats) -> Estimate:
-        weight = np.take_along_axis(weights, self._steps(1), axis=1)
-        return self._mean(self._indicators(0) * weight[..., None])
+        def weighted_indicators(points: Floats) -> Floats:
+            weight = np.take_along_axis(weights, self._steps(1, points), axis=1)
+            return self._indicators(0, points) * weight[..., None]
 
-    def _steps(self, axis: int) -> Ints:
-        return np.rint(self.sample.scales[axis].steps(self.points[..., axis])).astype(int)
+        return self._mean(weighted_indicators)
 
-    def _indicators(self, axis: int) -> Floats:
-        return np.eye(self.sample.scales[axis].size)[self._steps(axis)]
+    def _steps(self, axis: int, points: Floats) -> Ints:
+        return np.rint(self.sample.scales[axis].steps(points[..., axis])).astype(int)
 
-    def _mean(self, values: Floats) -> Estimate:
-        """The mean of (R, k, m) values. The table's own covariance matrix is never formed."""
-        mean = np.vecmat(self.shares, values)
-        spread = np.sqrt(self.shares / self.sample.size)[:, None]
-        loadings = np.subtract(values.mT, mean[..., None], order="C")
-        loadings *= spread
-        source, size = self.source._replace(factor=Factor(loadings)), mean.shape[1]
-        identity = np.broadcast_to(np.eye(size), (len(mean), size, size))
-        return Estimate(mean, {source: identity}, statuses.all_ok(len(mean)))
+    def _indicators(self, axis: int, points: Floats) -> Floats:
+        return np.eye(self.sample.scales[axis].size)[self._steps(axis, points)]
+
+    def _mean(self, function: Function) -> Estimate:
+        """The mean of m values at each point. The table's own covariance matrix is never formed."""
+        parts = slices(self.shares.shape[1], POINTS_AT_ONCE)
+        values = Blocks(parts, lambda part: function(self.points[:, part]))
+        mean = values.total(lambda part, block: np.vecmat(self.shares[:, part], block))
+
+        def loadings(part: slice) -> Floats:
+            centred: Floats = np.subtract(values.pop(part).mT, mean[..., None], order="C")
+            centred *= np.sqrt(self.shares[:, None, part] / self.sample.size)
+            return centred
+
+        factor = {self.source: Blocks(parts, loadings)}
+        return Estimate.factored(mean, factor, statuses.all_ok(len(mean)))
