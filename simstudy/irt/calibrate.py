@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.special import expit, ndtri
 
 from simstudy.irt.items import normal_grid
@@ -13,6 +14,7 @@ from simstudy.irt.posterior_sums import classical_sums
 from simstudy.irt.responses import Responses
 from simstudy.numerics import status as statuses
 from simstudy.numerics.arrays import Floats, Ints, any_in_row
+from simstudy.numerics.linalg import add_to_diagonals
 from simstudy.numerics.minimize import Evaluation, Objective, minimize
 from simstudy.numerics.status import Status
 
@@ -34,10 +36,14 @@ class Calibration(NamedTuple):
 
     def sampling_root(self) -> Floats:
         """Priors add P to the information H but do not vary, which gives H^-1 (H - P) H^-1."""
-        from_priors = (self.root.mT * self.prior_precision) @ self.root
-        shares, axes = np.linalg.eigh(np.nan_to_num(from_priors))
-        root: Floats = self.root @ (axes * np.sqrt(np.maximum(1 - shares, 0))[:, None])
-        return root
+        roots = np.empty_like(self.root)
+        for row, root in enumerate(self.root):
+            from_priors = np.nan_to_num((root.T * self.prior_precision) @ root, copy=False)
+            # numpy's eigh would hold two more matrices.
+            shares, axes = eigh(from_priors.T, overwrite_a=True, driver="evd")
+            axes *= np.sqrt(np.maximum(1 - shares, 0))
+            np.matmul(root, axes, out=roots[row])
+        return roots
 
 
 def calibrate(
@@ -53,7 +59,9 @@ def calibrate(
     """
     items, examinees = responses.items, responses.examinees
     patterns, grid = Patterns.of(responses), normal_grid(items)
-    sums = classical_sums(patterns.packed, patterns.shares, patterns.distinct, items)
+    sums = classical_sums(
+        responses.packed, patterns.examinees, patterns.shares, patterns.distinct, items
+    )
     correct, with_total = sums[:, 0], sums[:, 1]
     constant = np.any(np.abs(correct - 0.5) > 0.5 - 0.5 / examinees, axis=1)
 
@@ -139,7 +147,8 @@ def _penalised(objective: Objective, centre: Floats, precision: Floats) -> Objec
     def penalised(parameters: Floats, rows: Ints, with_hessian: bool) -> Evaluation:
         value, gradient, hessian = objective(parameters, rows, with_hessian)
         pull = precision * (parameters - centre)
-        hessian = None if hessian is None else hessian + np.diag(precision)
+        if hessian is not None:
+            add_to_diagonals(hessian, precision)
         return Evaluation(value + _penalty(parameters, centre, precision), gradient + pull, hessian)
 
     return penalised

@@ -6,12 +6,14 @@ import numpy as np
 
 from simstudy.irt.items import Items
 from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.blocks import slices
 from simstudy.numerics.compiled import compiled
 
 _REACH = 8.0  # abilities within this of zero are binned
 _BINS = 2048
 _WORDS = 2.0**32
 _WORDS_AT_ONCE = 2**17
+_ITEMS_AT_ONCE = 64
 
 
 class ResponseGenerator:
@@ -23,12 +25,9 @@ class ResponseGenerator:
 
     def __init__(self, items: Items) -> None:
         self.items = items
-        edges = items.curves(np.linspace(-_REACH, _REACH, _BINS + 1))[0] * _WORDS
-        low = np.minimum(edges[:, :-1], edges[:, 1:]) - 2
-        high = np.maximum(edges[:, :-1], edges[:, 1:]) + 2
-        outside = ((0, 0), (1, 1))  # the two unbounded bins settle nothing
-        limits = np.pad(low, outside), np.pad(high, outside, constant_values=_WORDS)
-        self._limits = np.clip(np.stack(limits, axis=2), 0, _WORDS - 1).astype(np.uint32)
+        self._limits = np.empty((len(items), _BINS + 2, 2), dtype=np.uint32)
+        for some in slices(len(items), _ITEMS_AT_ONCE):
+            self._limits[some] = _bin_limits(Items(items.a[some], items.b[some], items.c[some]))
 
     def __call__(self, abilities: Floats, words: Callable[[int], Ints], packed: Ints) -> None:
         """Fill `packed` (ceil(J / 8), N), taking N uniform 32-bit `words` for each item in turn."""
@@ -38,6 +37,17 @@ class ResponseGenerator:
             a, b, c = self.items.a[some], self.items.b[some], self.items.c[some]
             block = words(len(a) * len(abilities)).reshape(len(a), -1)
             _respond(abilities, block, self._limits[some], a, b, c, packed[byte : byte + width])
+
+
+def _bin_limits(items: Items) -> Floats:
+    """(J, bins, 2): the words below and above which a response is settled."""
+    edges = items.curves(np.linspace(-_REACH, _REACH, _BINS + 1))[0] * _WORDS
+    low = np.minimum(edges[:, :-1], edges[:, 1:]) - 2
+    high = np.maximum(edges[:, :-1], edges[:, 1:]) + 2
+    outside = ((0, 0), (1, 1))  # the two unbounded bins settle nothing
+    limits = np.pad(low, outside), np.pad(high, outside, constant_values=_WORDS)
+    clipped: Floats = np.clip(np.stack(limits, axis=2), 0, _WORDS - 1)
+    return clipped
 
 
 @compiled

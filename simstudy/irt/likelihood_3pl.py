@@ -9,6 +9,7 @@ from simstudy.irt.pattern_sums import pair_sums, posterior_counts
 from simstudy.irt.patterns import Patterns
 from simstudy.irt.responses import unpack
 from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.blocks import slices
 from simstudy.numerics.minimize import Evaluation
 
 _IN_CACHE = 256
@@ -48,7 +49,7 @@ class Likelihood3pl:
                 value[i] -= log_likelihood
                 gradient[i] -= curves.score(mass, right).ravel()
                 if hessian is not None:
-                    hessian[i] += curves.information(packed, shares, posterior, mass, right)
+                    curves.add_information(hessian[i], packed, shares, posterior, mass, right)
         return Evaluation(value, gradient, hessian)
 
     def warm_up(self, start: Floats, centre: Floats, precision: Floats) -> Floats:
@@ -104,19 +105,28 @@ class _Curves:
         blocks: Floats = np.vecdot(self.v[:, None], self.v * (self.correct * self.wrong * mass))
         return blocks
 
-    def information(
-        self, packed: Ints, shares: Floats, posterior: Floats, mass: Floats, right: Floats
-    ) -> Floats:
+    def add_information(
+        self,
+        information: Floats,
+        packed: Ints,
+        shares: Floats,
+        posterior: Floats,
+        mass: Floats,
+        right: Floats,
+    ) -> None:
+        """Add these patterns' share to the (3 J, 3 J) `information`."""
         items, nodes = right.shape
         v, expected = self.v.reshape(-1, nodes), (self.v * self.correct).reshape(-1, nodes)
         cross = ((self.v * right).reshape(-1, nodes) - expected * mass / 2) @ expected.T
-        information: Floats = cross + cross.T - pair_sums(packed, shares, posterior, self.v)
+        information += cross
+        information += cross.T
+        del cross  # to make room for the next matrix
+        information -= pair_sums(packed, shares, posterior, self.v)
         posterior *= np.sqrt(shares)[:, None]
-        right_answers = unpack(packed, items).T.astype(float, order="C")
-        for first in range(0, len(packed), _IN_CACHE):
-            some = slice(first, first + _IN_CACHE)
+        for some in slices(len(packed), _IN_CACHE):
+            right_answers = unpack(packed[some], items).T.astype(float, order="C")
             scores = v @ posterior[some].T
-            scores.reshape(3, items, -1)[:] *= right_answers[:, some]
+            scores.reshape(3, items, -1)[:] *= right_answers
             scores -= expected @ posterior[some].T
             information += scores @ scores.T
 
@@ -126,4 +136,3 @@ class _Curves:
         second = np.array([[zz * t**2, zz * t, zg * t], [zz * t, zz, zg], [zg * t, zg, gg]])
         blocks = self.expected_blocks(mass) - np.vecdot(second, right - self.correct * mass)
         information.reshape(3, items, 3, items)[:, j, :, j] += blocks.T
-        return information

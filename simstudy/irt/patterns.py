@@ -2,40 +2,64 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from simstudy.irt.responses import Responses
 from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.blocks import slices
 from simstudy.numerics.compiled import compiled
 
 
 @dataclass(frozen=True, eq=False)
 class Patterns:
-    """Data set r has the patterns `packed[r, :distinct[r]]`, in order of first appearance."""
+    """Data set r has `distinct[r]` patterns, in order of first appearance."""
 
-    packed: Ints  # (R, N, ceil(J / 8)) bytes
+    responses: Responses
+    examinees: Ints  # (R, N): the first examinee with each pattern
     shares: Floats  # (R, N): the proportion of examinees with each pattern
     distinct: Ints  # (R,)
-    items: int
 
     @classmethod
     def of(cls, responses: Responses) -> "Patterns":
-        replications, width, examinees = responses.packed.shape
-        packed = np.empty((replications, examinees, width), dtype=np.uint8)
-        shares = np.empty((replications, examinees))
-        distinct = _tally(responses.packed, packed, shares)
-        return cls(packed, shares, distinct, responses.items)
+        shape = len(responses.packed), responses.examinees
+        examinees = np.empty(shape, dtype=np.uint32)
+        shares = np.empty(shape)
+        distinct = _tally(responses.packed, examinees, shares)
+        return cls(responses, examinees, shares, distinct)
+
+    @property
+    def items(self) -> int:
+        return self.responses.items
+
+    @cached_property
+    def packed(self) -> Ints:
+        """All the patterns, as (R, N, ceil(J / 8)) bytes. They take as much room as the data."""
+        packed = np.empty(self.responses.packed.mT.shape, dtype=np.uint8)
+        for row, distinct in enumerate(self.distinct):
+            _copy_patterns(self.responses.packed[row], self.examinees[row, :distinct], packed[row])
+        return packed
 
     def blocks(self, row: int, size: int) -> Iterator[tuple[Ints, Floats]]:
         """One data set's patterns and shares, `size` at a time."""
-        for first in range(0, self.distinct[row], size):
-            part = slice(first, min(first + size, self.distinct[row]))
-            yield self.packed[row, part], self.shares[row, part]
+        responses = self.responses.packed[row]
+        for part in slices(self.distinct[row], size):
+            examinees = self.examinees[row, part]
+            packed = np.empty((len(examinees), len(responses)), dtype=np.uint8)
+            _copy_patterns(responses, examinees, packed)
+            yield packed, self.shares[row, part]
 
 
 @compiled
-def _tally(responses: Ints, packed: Ints, shares: Floats) -> Ints:
+def _copy_patterns(responses: Ints, examinees: Ints, packed: Ints) -> None:
+    for i in range(len(examinees)):
+        for k in range(len(responses)):
+            packed[i, k] = responses[k, examinees[i]]
+
+
+@compiled
+def _tally(responses: Ints, first_examinees: Ints, shares: Floats) -> Ints:
     """Count equal patterns with an open-addressing hash table."""
     replications, width, examinees = responses.shape
     bits = int(np.log2(examinees)) + 3
@@ -52,16 +76,16 @@ def _tally(responses: Ints, packed: Ints, shares: Floats) -> Ints:
         for i in range(examinees):
             slot = np.int64(keys[i] >> np.uint64(64 - bits))
             while slots[slot] >= 0:
+                earlier = first_examinees[r, slots[slot]]
                 difference = 0
                 for k in range(width):
-                    difference |= packed[r, slots[slot], k] ^ responses[r, k, i]
+                    difference |= responses[r, k, earlier] ^ responses[r, k, i]
                 if not difference:
                     break
                 slot = (slot + 1) & (len(slots) - 1)
             if slots[slot] < 0:
                 slots[slot] = found
-                for k in range(width):
-                    packed[r, found, k] = responses[r, k, i]
+                first_examinees[r, found] = i
                 shares[r, found] = 0
                 found += 1
             shares[r, slots[slot]] += 1

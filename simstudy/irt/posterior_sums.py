@@ -13,24 +13,29 @@ from simstudy.numerics.compiled import compiled
 
 _SPACING = 0.25  # of the grid in s
 _RESTART = 64  # grid points between fresh exponentials, so that no node is lost to underflow
+_POINTS_AT_ONCE = 4096  # of the grid, which is long if there are many steep items
+_SUMS_AT_ONCE = 2**22
 _ONE, _TWO, _THREE, _FOUR, _FIVE = np.arange(1, 6, dtype=np.uint64)  # unsigned indices are faster
 
 
 @compiled
-def classical_sums(packed: Ints, shares: Floats, distinct: Ints, items: int) -> Floats:
+def classical_sums(
+    responses: Ints, examinees: Ints, shares: Floats, distinct: Ints, items: int
+) -> Floats:
     """(R, 2, J): the means of x_j and of x_j times the number correct."""
-    replications, _, width = packed.shape
+    replications, width, _ = responses.shape
     sums = np.empty((replications, 2, items))
     number_correct = _byte_sums(np.ones(items), width)
     for r in range(replications):
         by_byte = np.zeros((2, width, 256))
         for i in range(distinct[r]):
+            examinee = examinees[r, i]
             total = 0.0
             for k in range(width):
-                total += number_correct[k, packed[r, i, k]]
+                total += number_correct[k, responses[r, k, examinee]]
             for k in range(width):
-                by_byte[0, k, packed[r, i, k]] += shares[r, i]
-                by_byte[1, k, packed[r, i, k]] += shares[r, i] * total
+                by_byte[0, k, responses[r, k, examinee]] += shares[r, i]
+                by_byte[1, k, responses[r, k, examinee]] += shares[r, i] * total
         _item_sums(by_byte[0], sums[r, 0])
         _item_sums(by_byte[1], sums[r, 1])
     return sums
@@ -56,7 +61,7 @@ def posterior_sums(
     log_marginal, mass, ability = np.zeros(n), np.zeros((n, q)), np.empty((n, items))
     m = n if second_order else 0
     overlap, drift, spread = (
-        np.empty((m, q, q)),
+        np.zeros((m, q, q)),
         np.empty((m, items, q)),
         np.empty((m, items, items)),
     )
@@ -76,21 +81,13 @@ def posterior_sums(
             log_marginal[r] += weight[g] * log_total[g]
         np.dot(weight, posterior, mass[r])
         if second_order:
-            weighted, centred = np.empty_like(posterior), np.empty_like(posterior)
             variance = np.empty(len(weight))
-            for g in range(len(weight)):
-                square = 0.0
-                for t in range(q):
-                    weighted[g, t] = posterior[g, t] * weight[g]
-                    centred[g, t] = posterior[g, t] * (nodes[t] - mean[g])
-                    square += centred[g, t] * (nodes[t] - mean[g])
-                variance[g] = square
-            np.dot(weighted.T, posterior, overlap[r])
-            np.dot(
-                _spread_responses(patterns, share, positions, variance, spread[r]),
-                centred,
-                drift[r],
-            )
+            for first in range(0, len(weight), _POINTS_AT_ONCE):
+                some = slice(first, first + _POINTS_AT_ONCE)
+                variance[some] = _centre(
+                    posterior[some], nodes, weight[some], mean[some], overlap[r]
+                )
+            _spread_responses(patterns, share, positions, variance, posterior, drift[r], spread[r])
     return log_marginal, mass, ability, overlap, drift, spread
 
 
@@ -122,6 +119,27 @@ def _posteriors(
 
 
 @compiled
+def _centre(
+    posterior: Floats, nodes: Floats, weight: Floats, mean: Floats, overlap: Floats
+) -> Floats:
+    """Add the weighted p p' to `overlap`, turn p into p (t - E[t]) in place, and return Var[t]."""
+    weighted, centred = np.empty_like(posterior), np.empty_like(posterior)
+    variance = np.empty(len(weight))
+    for g in range(len(weight)):
+        square = 0.0
+        for t in range(len(nodes)):
+            weighted[g, t] = posterior[g, t] * weight[g]
+            centred[g, t] = posterior[g, t] * (nodes[t] - mean[g])
+            square += centred[g, t] * (nodes[t] - mean[g])
+        variance[g] = square
+    overlap += np.dot(weighted.T, posterior)
+    for g in range(len(weight)):
+        for t in range(len(nodes)):
+            posterior[g, t] = centred[g, t]
+    return variance
+
+
+@compiled
 def _spread_examinees(
     patterns: Ints, shares: Floats, positions: Floats, mean: Floats, ability: Floats
 ) -> Floats:
@@ -139,26 +157,64 @@ def _spread_examinees(
 
 @compiled
 def _spread_responses(
-    patterns: Ints, shares: Floats, positions: Floats, variance: Floats, spread: Floats
-) -> Floats:
-    """The (J, G) weight of correct responses. Fills `spread` with the mean of x x' Var[t]."""
+    patterns: Ints,
+    shares: Floats,
+    positions: Floats,
+    variance: Floats,
+    centred: Floats,
+    drift: Floats,
+    spread: Floats,
+) -> None:
+    """Fill `drift` with the mean of x (p (t - E[t]))', and `spread` with that of x x' Var[t].
+
+    Sums are kept for each way to answer a nibble of four items, for as many nibbles as fit.
+    """
     items, nibbles = len(spread), (len(spread) + 3) // 4
-    weight, pairs = np.zeros((16 * nibbles, len(variance))), np.zeros((16 * nibbles, 16 * nibbles))
-    seen = np.empty(nibbles, dtype=np.uint64)
-    for i in range(len(patterns)):
-        g, w = _neighbours(patterns, i, positions, shares[i])
-        expected = _gather(variance, g, w)
-        for k in range(nibbles):
-            row = seen[k] = np.uint64(16 * k + ((patterns[i, k >> 1] >> (4 * (k & 1))) & 15))
-            _scatter(weight, row, g, w)
-            pairs[row, row] += expected / 2
-            for earlier in range(k):
-                pairs[row, seen[earlier]] += expected
-    half = _item_rows(_item_rows(pairs, items).T.copy(), items)
+    at_once = max(1, _SUMS_AT_ONCE // (16 * (len(variance) + 16 * nibbles)))
+    half = np.empty((items, items))
+    for first in range(0, nibbles, at_once):
+        stop = min(first + at_once, nibbles)
+        weight, pairs = _nibble_sums(patterns, shares, positions, variance, first, stop, nibbles)
+        count = min(4 * stop, items) - 4 * first
+        np.dot(_item_rows(weight, count), centred, drift[4 * first : 4 * first + count])
+        columns = _item_rows(_item_rows(pairs, count).T.copy(), items)
+        for j in range(items):
+            for k in range(count):
+                half[j, 4 * first + k] = columns[j, k]
     for j in range(items):
         for k in range(items):
             spread[j, k] = half[j, k] + half[k, j]
-    return _item_rows(weight, items)
+
+
+@compiled
+def _nibble_sums(
+    patterns: Ints,
+    shares: Floats,
+    positions: Floats,
+    variance: Floats,
+    first: int,
+    stop: int,
+    nibbles: int,
+) -> tuple[Floats, Floats]:
+    """Two tables with a row for each way to answer each nibble from `first` up to `stop`.
+
+    One has the weight at each grid point. The other sums Var[t] by the answer to earlier nibbles.
+    """
+    weight = np.zeros((16 * (stop - first), len(variance)))
+    pairs = np.zeros((16 * (stop - first), 16 * nibbles))
+    seen = np.empty(stop, dtype=np.uint64)
+    for i in range(len(patterns)):
+        g, w = _neighbours(patterns, i, positions, shares[i])
+        expected = _gather(variance, g, w)
+        for k in range(stop):
+            seen[k] = np.uint64(16 * k + ((patterns[i, k >> 1] >> (4 * (k & 1))) & 15))
+            if k >= first:
+                row = seen[k] - np.uint64(16 * first)
+                _scatter(weight, row, g, w)
+                pairs[row, seen[k]] += expected / 2
+                for earlier in range(k):
+                    pairs[row, seen[earlier]] += expected
+    return weight, pairs
 
 
 Six = tuple[float, float, float, float, float, float]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy.numerics.arrays import Bools, Ints
+from simstudy.numerics.blocks import POINTS_AT_ONCE, slices
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,10 @@ class Responses:
     def totals(self, counted: Ints) -> Ints:
         """The (R, N) numbers correct among the items `counted`."""
         mask = _pack(np.isin(np.arange(self.items), counted))
-        totals: Ints = np.bitwise_count(self.packed & mask[:, None]).sum(axis=1, dtype=np.uint16)
+        totals = np.empty((len(self.packed), self.examinees), dtype=np.uint16)
+        for some in slices(self.examinees, POINTS_AT_ONCE):
+            correct = np.bitwise_count(self.packed[..., some] & mask[:, None])
+            totals[:, some] = correct.sum(axis=1, dtype=np.uint16)
         return totals
 
 

@@ -13,26 +13,39 @@ def inverse_root(matrices: Floats) -> tuple[Floats, Bools]:
 
     C is NaN where A is not positive definite to working precision.
     """
-    roots = np.full_like(matrices, np.nan)
-    for row, matrix in enumerate(matrices):
-        factor, not_definite = dpotrf(matrix.T)
-        if not not_definite:
-            roots[row] = dtrtri(factor, overwrite_c=True)[0]
-    inflation = np.diagonal(roots, axis1=1, axis2=2) ** 2 * np.diagonal(matrices, axis1=1, axis2=2)
-    definite = np.all(inflation < 1 / _SMALLEST_PIVOT, axis=1)
-    roots[~definite] = np.nan
-    return roots, definite
+    roots = np.empty_like(matrices)
+    return roots, _fill_inverse_roots(matrices, roots)
 
 
 def ridged_inverse_root(matrices: Floats) -> tuple[Floats, Bools]:
-    """`inverse_root`, adding to the diagonal where needed; also returns where none was needed."""
+    """`inverse_root`, adding to the diagonal where needed; also returns where none was needed.
+
+    The additions are made in `matrices` itself.
+    """
     roots, definite = inverse_root(matrices)
-    rows = np.flatnonzero(~definite)
-    for row in rows[np.isfinite(matrices[rows]).all(axis=(1, 2))]:
-        eigenvalues = np.linalg.eigvalsh(matrices[row])
-        ridge = 2 * abs(eigenvalues[0]) + 1e-13 * np.abs(eigenvalues).max()
-        roots[row] = inverse_root(matrices[row][None] + ridge * np.eye(len(eigenvalues)))[0][0]
+    for row in np.flatnonzero(~definite):
+        if np.isfinite(matrices[row]).all():
+            eigenvalues = np.linalg.eigvalsh(matrices[row])
+            ridge = 2 * abs(eigenvalues[0]) + 1e-13 * np.abs(eigenvalues).max()
+            add_to_diagonals(matrices[row], ridge)
+            _fill_inverse_roots(matrices[row][None], roots[row][None])
     return roots, definite
+
+
+def _fill_inverse_roots(matrices: Floats, roots: Floats) -> Bools:
+    for row, matrix in enumerate(matrices):
+        factor, not_definite = dpotrf(matrix.T)
+        roots[row] = np.nan if not_definite else dtrtri(factor, overwrite_c=True)[0]
+    inflation = np.diagonal(roots, axis1=1, axis2=2) ** 2 * np.diagonal(matrices, axis1=1, axis2=2)
+    definite: Bools = np.all(inflation < 1 / _SMALLEST_PIVOT, axis=1)
+    roots[~definite] = np.nan
+    return definite
+
+
+def add_to_diagonals(matrices: Floats, amounts: Floats | Bools | float) -> None:
+    """In place, since one matrix for a long test takes tens of megabytes."""
+    diagonal = np.arange(matrices.shape[-1])
+    matrices[..., diagonal, diagonal] += amounts
 
 
 def triangular_inverse(roots: Floats) -> Floats:

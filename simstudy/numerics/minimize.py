@@ -8,7 +8,7 @@ import numpy as np
 
 from simstudy.numerics import status as statuses
 from simstudy.numerics.arrays import Bools, Floats, Ints, any_in_row
-from simstudy.numerics.linalg import ridged_inverse_root
+from simstudy.numerics.linalg import add_to_diagonals, ridged_inverse_root
 from simstudy.numerics.status import Status
 
 _MAX_EVALUATIONS = 500
@@ -20,7 +20,7 @@ _SECANT_GAIN = 10  # what one more secant step is expected to divide the decreme
 class Evaluation(NamedTuple):
     value: Floats  # (R,)
     gradient: Floats  # (R, k)
-    hessian: Floats | None = None  # (R, k, k)
+    hessian: Floats | None = None  # (R, k, k); a new array, which its receiver may overwrite
 
 
 Objective: TypeAlias = Callable[[Floats, Ints, bool], Evaluation]
@@ -94,7 +94,7 @@ class _Search:
             step=np.zeros_like(start),
             decrement=np.full(rows, np.inf),
             inverse=np.empty((rows, size, size)),
-            root=np.full((rows, size, size), np.nan),
+            root=np.empty((rows, size, size)),  # takes no memory until a row finishes
             held=np.zeros(start.shape, dtype=bool),
             age=np.full(rows, _SECANT_STEPS),
             active=~any_in_row(np.isnan(start)),
@@ -120,12 +120,16 @@ class _Search:
             rows = rows[better]
             trial, value, gradient = trial[better], value[better], gradient[better]
             hessian = None if hessian is None else hessian[better]
+        has_hessian = hessian is not None
         held = self._at_bound(trial)
         gradient = np.where(held, 0, gradient)
         if hessian is None:
             inverse = self._secant_inverse(rows, trial, gradient)
         else:
-            inverse, definite = self._exact_inverse(rows, hessian, held)
+            root, definite = _inverse_root(hessian, held)
+            del hessian  # to make room for the inverse
+            inverse = root @ root.mT
+            self.age[rows] = np.where(definite, 0, _SECANT_STEPS - 2)
         step = -np.matvec(inverse, gradient)
         decrement = np.sqrt(np.abs(np.vecdot(gradient, step)))
         room = np.minimum(self.bound - trial * np.sign(step), self.longest_step)
@@ -134,18 +138,10 @@ class _Search:
         self.inverse[rows], self.step[rows], self.decrement[rows] = inverse, step, decrement
         self.held[rows] = held
         self.active[rows] = np.isfinite(decrement)
-        if hessian is not None:
-            done = decrement < tolerance
+        done = decrement < tolerance
+        if has_hessian and done.any():
+            self.root[rows] = root
             self._finish(rows[done], definite[done])
-
-    def _exact_inverse(self, rows: Ints, hessian: Floats, held: Bools) -> tuple[Floats, Bools]:
-        if held.any():
-            hessian = np.where(held[:, None] | held[..., None], np.eye(held.shape[1]), hessian)
-        root, definite = ridged_inverse_root(hessian)
-        root[held] = 0
-        self.root[rows] = root
-        self.age[rows] = np.where(definite, 0, _SECANT_STEPS - 2)
-        return root @ root.mT, definite
 
     def _secant_inverse(self, rows: Ints, trial: Floats, gradient: Floats) -> Floats:
         """The BFGS update, skipped where the objective curves the wrong way."""
@@ -170,3 +166,14 @@ class _Search:
         failed = statuses.failed(self.status)
         self.point[failed] = self.value[failed] = self.root[failed] = np.nan
         return Minimum(self.point, self.value, self.root, self.held, self.status)
+
+
+def _inverse_root(hessian: Floats, held: Bools) -> tuple[Floats, Bools]:
+    """`ridged_inverse_root` among the free parameters, with zeros for those that are held."""
+    if held.any():
+        hessian[held] = 0
+        hessian.mT[held] = 0
+        add_to_diagonals(hessian, held)
+    root, definite = ridged_inverse_root(hessian)
+    root[held] = 0
+    return root, definite

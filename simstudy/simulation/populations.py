@@ -13,8 +13,11 @@ from simstudy.irt.items import Items
 from simstudy.irt.responses import Responses
 from simstudy.irt.summed_scores import conditional_probabilities
 from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.blocks import slices
 from simstudy.simulation.distributions import Ability
 from simstudy.simulation.streams import Stream
+
+_NODES_AT_ONCE = 2048
 
 
 class Population(ABC):
@@ -119,5 +122,16 @@ class ResponsePopulation(ScorePopulation):
 def score_table(ability: Ability, *tests: Items) -> Floats:
     """The exact distribution of the score on one test, or the joint one on two."""
     grid = ability.grid(sum(map(len, tests)))
-    first, *second = (conditional_probabilities(*test.curves(grid.nodes)) for test in tests)
-    return (first * grid.weights) @ second[0].T if second else first @ grid.weights
+    first, *second = (_given_ability(test, grid.nodes) for test in tests)
+    if not second:
+        return first @ grid.weights
+    first *= grid.weights
+    return first @ second[0].T
+
+
+def _given_ability(test: Items, nodes: Floats) -> Floats:
+    """(J + 1, Q): each score's probability at each node. A mixture has very many nodes."""
+    probabilities = np.empty((len(test) + 1, len(nodes)))
+    for some in slices(len(nodes), _NODES_AT_ONCE):
+        probabilities[:, some] = conditional_probabilities(*test.curves(nodes[some]))
+    return probabilities
