@@ -8,6 +8,7 @@ from simstudy.numerics.compiled import LANES, compiled
 from simstudy.numerics.estimate import Estimate, propagate
 
 _FLOOR = 1e-250  # keeps clear of slow subnormal numbers
+_NEGLIGIBLE = 1e-230  # below this, a probability may owe its digits to the floor
 
 
 def score_probabilities(
@@ -84,6 +85,7 @@ def _remove_item(full: Floats, p: Floats, not_p: Floats, without: Floats, work: 
 
     Working down from the top is accurate while it subtracts the smaller term, and so is working up
     from the bottom. Together they cover every k, so even tiny probabilities keep their precision.
+    Negligible ones count as 0, because both passes would magnify the floor without limit.
     """
     items, nodes = without.shape
     last, inverse, usable = work[0], work[1], work[2]
@@ -91,12 +93,14 @@ def _remove_item(full: Floats, p: Floats, not_p: Floats, without: Floats, work: 
         last[q], inverse[q] = 0.0, 1 / max(p[q], 1e-300)
     for k in np.arange(items - 1, -1, -1):  # over a falling range, the inner loop is not vectorised
         for q in range(nodes):
-            last[q] = without[k, q] = (full[k + 1, q] - not_p[q] * last[q]) * inverse[q]
+            solved = (full[k + 1, q] - not_p[q] * last[q]) * inverse[q]
+            last[q] = without[k, q] = 0.0 if full[k + 1, q] < _NEGLIGIBLE else solved
     for q in range(nodes):
         last[q], inverse[q], usable[q] = 0.0, 1 / max(not_p[q], 1e-300), 1.0
     for k in range(items):
         for q in range(nodes):
             known = p[q] * last[q]
-            usable[q] = usable[q] if known <= full[k, q] / 2 else 0.0
-            last[q] = (full[k, q] - known) * inverse[q]
+            negligible = full[k, q] < _NEGLIGIBLE
+            usable[q] = usable[q] if negligible | (known <= full[k, q] / 2) else 0.0
+            last[q] = 0.0 if negligible else (full[k, q] - known) * inverse[q]
             without[k, q] = last[q] if usable[q] else without[k, q]
