@@ -120,7 +120,7 @@ class Estimate:
     def compacted(self) -> Estimate:
         """This estimate with any very wide loadings factored, so that later steps do not copy them.
 
-        Every estimate from such a source must be compacted, or their covariance would be missed.
+        It then combines only with other compacted estimates from that source.
         """
         narrow = {s: x for s, x in self.loadings.items() if x.shape[2] <= _MANY_NORMALS}
         wide = {s: Blocks.whole(x) for s, x in self.loadings.items() if s not in narrow}
@@ -219,7 +219,8 @@ def propagate(value: Floats, *terms: Term) -> Estimate:
             else:
                 term = np.asarray(jacobian)[..., None] * loading
             _add(total, source, np.broadcast_to(term, (*value.shape, term.shape[-1])))
-    if len({source[:2] for source in total}) > len({source.sample for source in total}):
+    models = {(source.sample, source.basis, source.factor is None) for source in total}
+    if len(models) > len({source.sample for source in total}):
         raise InputError(
             "These estimates rest on different models of the same sample, so their covariance is "
             "unknown. Give both methods the same presmoothing."

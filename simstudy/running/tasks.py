@@ -151,7 +151,8 @@ def _replicate(task: Task, sampler: Sampler, watch: Watcher) -> list[Outcome]:
     The first batch is one replication, and the later ones are sized by the pace of the last.
     """
     deadline, outline = working_time() + task.seconds, sampler.outline()
-    largest = task.batch or batch_size(outline)
+    built_in = [one.method for one in task.methods if isinstance(one.method, Method)]
+    largest = task.batch or batch_size(outline, built_in)
     most = MOST_ROWS // (outline.source_scale.size * len(task.methods))
     allowed = min(_BATCH_SECONDS, (task.time_limit or np.inf) / 4)
     batches: list[list[Outcome]] = []

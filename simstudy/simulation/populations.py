@@ -122,16 +122,9 @@ class ResponsePopulation(ScorePopulation):
 def score_table(ability: Ability, *tests: Items) -> Floats:
     """The exact distribution of the score on one test, or the joint one on two."""
     grid = ability.grid(sum(map(len, tests)))
-    first, *second = (_given_ability(test, grid.nodes) for test in tests)
-    if not second:
-        return first @ grid.weights
-    first *= grid.weights
-    return first @ second[0].T
-
-
-def _given_ability(test: Items, nodes: Floats) -> Floats:
-    """(J + 1, Q): each score's probability at each node. A mixture has very many nodes."""
-    probabilities = np.empty((len(test) + 1, len(nodes)))
-    for some in slices(len(nodes), _NODES_AT_ONCE):
-        probabilities[:, some] = conditional_probabilities(*test.curves(nodes[some]))
-    return probabilities
+    table = np.zeros([len(test) + 1 for test in tests])
+    for some in slices(len(grid.nodes), _NODES_AT_ONCE):  # a mixture has very many
+        nodes, weights = grid.nodes[some], grid.weights[some]
+        first, *second = (conditional_probabilities(*test.curves(nodes)) for test in tests)
+        table += (first * weights) @ second[0].T if second else first @ weights
+    return table

@@ -45,10 +45,10 @@ def test_a_generator_is_made_in_little_more_room_than_it_keeps():
     assert peak_bytes(lambda: ResponseGenerator(alike(1000))) < 30e6
 
 
-def test_a_mixture_needs_one_table_of_scores_by_nodes():
+def test_a_mixture_needs_no_table_of_scores_by_all_its_nodes():
     ability = Ability(mixture=[(1, mean / 10, 1) for mean in range(30)])
     table_bytes = 8 * 51 * len(ability.grid(50).nodes)
-    assert peak_bytes(lambda: score_table(ability, alike(50))) < 1.6 * table_bytes
+    assert peak_bytes(lambda: score_table(ability, alike(50))) < 0.6 * table_bytes
 
 
 def test_the_solver_holds_few_matrices():

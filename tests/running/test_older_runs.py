@@ -102,7 +102,7 @@ def test_a_release_with_more_settings_extends_an_older_run_with_the_same_data(he
     ss.run(ss.Scenario("more.toml", grid={"n": [100, 200, 300]}), "whole", jobs=1, progress=False)
     assert_same_run("today", "whole")
     with pytest.raises(ss.InputError, match="Upgrade"):
-        ss.replay("today", 1, {"n": 300})
+        ss.run("more.toml", "today", jobs=1, progress=False)
 
 
 def test_a_release_that_would_draw_other_data_is_refused(here):
