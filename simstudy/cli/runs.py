@@ -1,6 +1,7 @@
 """Commands about run folders: run, status, merge, retire, replay and report."""
 
 import glob
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +15,7 @@ from simstudy.cli.scenarios import (
     TimeLimitOption,
     load,
 )
-from simstudy.errors import InputError
+from simstudy.errors import InputError, RunWarning
 
 if TYPE_CHECKING:
     from simstudy.results.inventory import Inventory
@@ -170,14 +171,15 @@ def _conclude(inventory: "Inventory", no_report: bool) -> None:
         say(f"{out} is partial: {progress.done:,} of {progress.planned:,} replications are stored.")
     for line in trouble(inventory.manifest, progress.tallies):
         say(line)
-    for problem in progress.problems if no_report else ():  # else the report's reading says them
+    for problem in progress.problems:
         say(problem)
     if no_report:
         return
     if page.is_file() and page.stat().st_mtime > folder.changed:
         say(f"Nothing is new since the report: {page}")
     else:
-        _report(out)
+        with warnings.catch_warnings(action="ignore", category=RunWarning):  # just said
+            _report(out)
 
 
 def _report(path: Path, **options: Any) -> None:

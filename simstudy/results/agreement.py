@@ -18,7 +18,7 @@ _ROUNDING = 1e-7
 _ROUNDING_OF_ERRORS = 1e-4
 _ERRORS = ("asee", "asee_mod", "se")
 _SINGULAR = [Status.SLOPE_AT_BOUND.label, Status.NO_STANDARD_ERROR.label]  # errors are unsteady
-_RUNNING_TIME = re.compile(r"time|elapsed|duration|seconds|(^|_)(secs?|ms|cpu)($|_)", re.IGNORECASE)
+_RUNNING_TIME = re.compile(r"(?i)time(?!s)|elapsed|duration|seconds|(^|_)(secs?|ms|cpu)($|_)")
 _PLACES = ("replication", "form", "test", "item", "score")  # the columns that locate a number
 
 

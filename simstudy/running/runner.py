@@ -21,7 +21,7 @@ from simstudy.running import checks, records, spot_checks
 from simstudy.running.cluster import DaskCluster
 from simstudy.running.conflicts import conflicts
 from simstudy.running.driver import Driver
-from simstudy.running.pools import Pool, job_count, local_pool
+from simstudy.running.pools import job_count, local_pool
 from simstudy.running.process import environment
 from simstudy.running.schedule import Schedule, Shard
 from simstudy.running.tasks import Finished, Task
@@ -58,20 +58,20 @@ def execute(
         inventory = Inventory(folder, manifest, verify=True)
         inventory.refuse_unlisted()
         schedule = Schedule(scenario, inventory, **task_options)
-        work, trials = list(schedule.tasks(shard)), spot_checks.trials(schedule)
-        checking = spot_checks.of_stored(schedule, work, known)
-
-        def driver_of(pool: Pool) -> Driver:
-            return Driver(pools.enter_context(closing(pool)), _say, schedule.suspects())
+        work = list(schedule.tasks(shard))
 
         started = time.perf_counter()
-        driver = driver_of(local_pool(work + checking, jobs if work and not scheduler else 1))
+        checking = spot_checks.of_stored(schedule, work, known)
+        pool = local_pool(work + checking, jobs if work and not scheduler else 1)
+        driver = Driver(pools.enter_context(closing(pool)), _say, schedule.suspects())
+        trials = spot_checks.trials(schedule)
         checks.check_imported_objects(driver, trials)
         is_spread = work and (scheduler or shard.of > 1)  # over machines that must be compared
         tried = checks.successes(driver, trials if is_spread else [])
         if work and scheduler:
-            driver.pool.close()
-            driver = driver_of(DaskCluster(scheduler, tried, _say))
+            pool.close()
+            pool = DaskCluster(scheduler, tried, _say)
+            driver = Driver(pools.enter_context(closing(pool)), _say, schedule.suspects())
         checks.check_stored(driver, checking, inventory)
         _refuse_if_unfinished(driver, "The stored results could not be checked:")
         timings.checking = time.perf_counter() - started
@@ -120,8 +120,8 @@ def _store(writer: Writer, finished: Finished, bar: Any, timings: Timings) -> No
 
 
 def _refuse_if_unfinished(driver: Driver, heading: str) -> None:
-    if driver.given_up:
-        listed = "".join(f"\n  {line}" for line in driver.given_up)
+    if driver.losses.given_up:
+        listed = "".join(f"\n  {line}" for line in driver.losses.given_up)
         raise SimstudyError(
             f"{heading}{listed}\nLook for a crash in the method, a lack of memory or too short a "
             "time limit, then repeat the command."

@@ -13,7 +13,7 @@ from simstudy.results import ranges
 from simstudy.results.inventory import Inventory, covered, having
 from simstudy.results.manifest import Manifest
 from simstudy.running import records
-from simstudy.running.driver import Replication
+from simstudy.running.losses import Replication
 from simstudy.running.tasks import POPULATION, NamedMethod, Task
 from simstudy.simulation.scenario import Scenario
 from simstudy.simulation.user_methods import UserMethod

@@ -1,7 +1,7 @@
 """The work that a worker does. It returns encoded files; only the driver writes them."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeAlias
 
@@ -64,6 +64,11 @@ class Task:
     def has_users_code(self) -> bool:
         users = (one.method for one in self.methods if isinstance(one.method, UserMethod))
         return any(not method.reference.startswith("simstudy.") for method in users)
+
+    def part(self, replications: Sequence[int]) -> "Task":
+        """Some of its replications. What is `lost` stays with the first."""
+        lost = self.lost if self.replications[0] in replications[:1] else {}
+        return replace(self, replications=replications, lost=lost)
 
     def describe(self, call: "Call") -> str:
         """What a call was, in words."""

@@ -15,7 +15,7 @@ from simstudy.running.pools import job_count
 from simstudy.running.shipping import shipped
 from simstudy.running.tasks import NamedMethod, Task
 
-from support import dask_cluster, posix_only, simstudy
+from support import dask_cluster, posix_only, simstudy, wait_for
 
 SCENARIO = "replications = 4\nn = 50\nitems.count = 6\ngrid.seed = [1, 2]\n[methods.mean]\n"
 RUN = ("run", "s.toml", "--out", "run", "--no-report", "--jobs")
@@ -73,6 +73,7 @@ def test_a_scheduler_needs_no_simstudy_and_a_worker_without_it_is_named(study, h
     )
     scheduler = subprocess.Popen([sys.executable, "-c", launch], stderr=subprocess.DEVNULL)
     try:
+        wait_for(Path("scheduler.json").exists)
         with distributed.Client(scheduler_file="scheduler.json", set_as_default=False) as client:
             address = client.scheduler.address
             options = {"nthreads": 1, "host": "127.0.0.1", "silence_logs": 50}

@@ -144,14 +144,24 @@ def test_a_replication_that_crashes_its_worker_is_named_and_recorded(here, cli, 
 
 
 def test_a_method_that_always_crashes_is_given_up_and_the_others_finish(here, cli, monkeypatch):
-    monkeypatch.setattr("simstudy.running.driver._MOST_IN_A_ROW", 2)
-    monkeypatch.setattr("simstudy.running.driver._MOST_GIVEN_UP", 1)
+    monkeypatch.setattr("simstudy.running.losses._MOST_IN_A_ROW", 2)
+    monkeypatch.setattr("simstudy.running.losses._MOST_GIVEN_UP", 1)
     prepare()
     Path("always").write_text("counts.sum() and (counts % 1).any() or os._exit(3)")
     said = cli(*RUN, code=1).err
     assert "mine (seed = 1): its first 2 replications all crashed" in said
     assert stored("run").query("method == 'linear'").shape[0] == 2 * 30 * 11
     assert {status for *_, status in failures()} == {"crashed"}
+
+
+def test_workers_that_die_before_any_method_runs_end_the_run_with_a_message(here, cli):
+    Path("s.toml").write_text('replications = 2\n[methods.mine]\nmethod = "mine:method"\n')
+    Path("mine.py").write_text(
+        f"import os\nif os.getpid() != {os.getpid()}:\n    os._exit(7)\n"
+        "def method(data, scores):\n    return scores\n"
+    )
+    said = cli(*RUN, code=1).err
+    assert "replications 1 to 2 (the only condition): workers kept dying (exit status 7)" in said
 
 
 @pytest.mark.parametrize(
