@@ -1,5 +1,6 @@
 """`simstudy equate`, on every stored case that is a table of counts or responses."""
 
+import os
 import shutil
 
 import numpy as np
@@ -131,7 +132,8 @@ def test_one_more_command_makes_the_data_a_study(cli, here):
 
 def test_an_output_never_overwrites_an_input(cli, here):
     shutil.copyfile(EG[0], "x.csv")
-    (here / "link.csv").symlink_to("x.csv")
+    link = os.link if os.name == "nt" else os.symlink  # the latter needs a privilege on Windows
+    link("x.csv", "link.csv")
     for out in "x.csv", "link.csv", here / "x.csv":
         assert "overwrite an input" in cli("equate", "x.csv", EG[1], "--out", out, code=2).err
     assert (here / "x.csv").read_bytes() == EG[0].read_bytes()
