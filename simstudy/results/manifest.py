@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias, TypeVar
 
 from simstudy.errors import InputError
@@ -55,7 +55,9 @@ class Manifest:
     sources: dict[str, dict[str, str]] = field(default_factory=dict)  # from format 1; never run
 
     def to_json(self) -> str:
-        return json.dumps({"simstudy_format": FORMAT, **asdict(self)}, indent=1)
+        conditions = [vars(condition) for condition in self.conditions]
+        stored = {"simstudy_format": FORMAT, **vars(self), "conditions": conditions}
+        return json.dumps(stored, indent=1)
 
     @classmethod
     def from_json(cls, text: bytes, where: str) -> "Manifest":

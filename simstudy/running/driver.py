@@ -12,6 +12,7 @@ from simstudy.running.worker import Lost
 
 _SMALLEST_PART = 64  # replications, of a task that is cut up for idle workers
 _SHORTEST_PART = 0.25  # or seconds, once its pace is known
+_FIRST_BATCH_SECONDS = 0.5  # at the slowest pace so far
 _MOST_NAMED = 10  # slow calls of one duration
 
 
@@ -23,7 +24,8 @@ class Driver:
         self.pool, self.say = pool, say
         self.losses = Losses(say, suspects)
         self._queue = deque[Task]()
-        self._slowest_pace = 0.0
+        self._slowest_pace = 0.0  # of the tasks so far
+        self._largest_size = 0
         self._named = Counter[float]()  # slow calls, by their seconds
 
     def first_of(self, task: Task) -> Finished | None:
@@ -61,15 +63,23 @@ class Driver:
             worthwhile = min(count, int(count * task.pace / _SHORTEST_PART))
         parts = min(self.pool.workers - under_way - len(self._queue), worthwhile)
         if parts < 2:
-            return task
+            return replace(task, first_batch=self._first_batch(task))
         self._queue.appendleft(task.part(task.replications[count // parts :]))
         return task.part(task.replications[: count // parts])
+
+    def _first_batch(self, task: Task) -> int:
+        """One replication shows a task's pace. Built-in methods skip that if it is no larger."""
+        if task.has_users_code or task.time_limit or task.lost or task.size > self._largest_size:
+            return 1
+        return max(1, int(_FIRST_BATCH_SECONDS / self._slowest_pace))
 
     def _carry_on(self, task: Task, finished: Finished) -> None:
         self.losses.note(task, finished)
         done = len(finished.replications)
         pace = finished.computing_seconds / done
-        self._slowest_pace = max(self._slowest_pace, pace)
+        if not task.is_population:
+            self._slowest_pace = max(self._slowest_pace, pace)
+            self._largest_size = max(self._largest_size, task.size)
         if rest := task.replications[done:]:
             self._queue.appendleft(replace(task.part(rest), pace=pace))
 

@@ -3,7 +3,7 @@
 import sys
 import time
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +50,8 @@ def execute(
 ) -> tuple[Inventory, Timings]:
     """Compute whatever `out` lacks of the scenario. A refusal leaves the folder as it was."""
     jobs, shard, folder = job_count(jobs), shard or Shard(), RunFolder(out)
-    asked, timings = scenario.manifest(), Timings()
+    asked = replace(scenario.manifest(), environments=[environment()])
+    timings = Timings()
     folder.refuse_if_foreign()
     with locked(out), ExitStack() as pools:
         known = records.with_stream_keys(folder.read_manifest()) if folder.has_manifest else None
@@ -82,7 +83,6 @@ def execute(
         if shard.of > 1:
             writer.keep_checks(file for _, finished in tried for file in finished.files)
         if work:
-            writer.record(environment())
             with _progress_bar(scenario.name, work, progress) as bar:
                 for _, finished in driver.results(work):
                     _store(writer, finished, bar, timings)

@@ -51,7 +51,8 @@ class Task:
     replications: Sequence[int] = POPULATION  # in order
     stream_key: str = ""
     seconds: float = SECONDS
-    batch: int | None = None
+    batch: int | None = None  # the largest
+    first_batch: int = 1
     time_limit: float | None = None
     pace: float | None = None  # seconds a replication, once known
     lost: Mapping[int, Status] = field(default_factory=dict)  # by method, its first replication
@@ -59,6 +60,14 @@ class Task:
     @property
     def is_population(self) -> bool:
         return self.replications[0] == 0
+
+    @property
+    def size(self) -> int:
+        """Examinees times items, as a rough guide to its cost."""
+        settings = self.settings
+        examinees = sum(group.n or 0 for group in (settings.p, settings.q))
+        items = sum(test.items or 0 for test in (settings.x, settings.y, settings.anchor))
+        return examinees * max(items, 1)
 
     @property
     def has_users_code(self) -> bool:
@@ -153,7 +162,7 @@ def user_seeds(sampler: Sampler, replications: Sequence[int]) -> list[str]:
 def _replicate(task: Task, sampler: Sampler, watch: Watcher) -> list[Outcome]:
     """Each method's outcomes for as many replications as there is time for.
 
-    The first batch is one replication, and the later ones are sized by the pace of the last.
+    Each batch is sized by the pace of the one before.
     """
     deadline, outline = working_time() + task.seconds, sampler.outline()
     built_in = [one.method for one in task.methods if isinstance(one.method, Method)]
@@ -161,7 +170,7 @@ def _replicate(task: Task, sampler: Sampler, watch: Watcher) -> list[Outcome]:
     most = MOST_ROWS // (outline.source_scale.size * len(task.methods))
     allowed = min(_BATCH_SECONDS, (task.time_limit or np.inf) / 4)
     batches: list[list[Outcome]] = []
-    done, size = 0, 1
+    done, size = 0, min(task.first_batch, largest)
     while batch := task.replications[done : done + size]:
         started = working_time()
         data = sampler.expected() if task.is_population else sampler.draw(batch)
