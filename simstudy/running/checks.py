@@ -91,6 +91,8 @@ def check_imported_objects(driver: Driver, trials: list[Task]) -> None:
     firsts = {task.methods[0].name: task for task in reversed(trials)}
     for task, theirs in successes(driver, [t for t in firsts.values() if imported_modules(t)]):
         ours = perform(task)
+        if ours.passing_failure:  # which says nothing about the numbers
+            continue
         difference = next(ours.differences(theirs, "results"), None)
         if difference and not any(ours.differences(perform(task), "results")):
             raise InputError(

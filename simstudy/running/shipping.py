@@ -12,6 +12,7 @@ import cloudpickle
 from simstudy.running.tasks import Task
 
 _INSTALLED = {"site-packages", "dist-packages"}
+_IN_EVERY_TASK = ("simstudy", "cloudpickle")  # wherever they are installed
 
 
 def shipped(task: Task) -> bytes:
@@ -40,7 +41,7 @@ class _NotingImports(cloudpickle.Pickler):  # type: ignore[misc]
 
 def _is_users(module: str) -> bool:
     file = getattr(sys.modules.get(module), "__file__", None)
-    if file is None or module.partition(".")[0] == "simstudy":
+    if file is None or module.partition(".")[0] in _IN_EVERY_TASK:
         return False
     path = Path(file)
     return not (_INSTALLED & set(path.parts) or path.is_relative_to(sysconfig.get_path("stdlib")))
