@@ -29,12 +29,13 @@ class Snapshot:
         self.folder = RunFolder(path)
         self._listing = list(self.folder.listing())  # first, since files follow their manifest
         self._whole = whole = self.folder.read_manifest()
+        ordered = list(dict.fromkeys(whole.order + whole.methods))
         begun = {piece.series for piece, _ in self._listing if piece}
         self._places, self.conditions = [], []
         for place, condition in enumerate(whole.conditions):
             names = [
                 name
-                for name in dict.fromkeys(whole.order + whole.methods)
+                for name in ordered
                 if name in condition.active
                 and (
                     condition.replications[name]
@@ -47,7 +48,7 @@ class Snapshot:
                     replace(condition, methods={name: condition.methods[name] for name in names})
                 )
         shown = {name for condition in self.conditions for name in condition.methods}
-        methods = [name for name in dict.fromkeys(whole.order + whole.methods) if name in shown]
+        methods = [name for name in ordered if name in shown]
         self.manifest = replace(whole, methods=methods, conditions=self.conditions)
 
     @cached_property
@@ -65,8 +66,8 @@ class Snapshot:
         return Inventory(self.folder, self._whole, listing=self._listing)
 
     def scores(self, condition: int) -> Floats:
-        low, high, step = self.conditions[condition].scales["x"]
-        return np.linspace(low, high, round((high - low) / step) + 1).round(12)
+        low, high, _ = self.conditions[condition].scales["x"]
+        return np.linspace(low, high, self.conditions[condition].points("x")).round(12)
 
     def files(self, data_set: str, condition: int, method: str | None = None) -> Chunks:
         _ = self.progress  # which says what is amiss before any number is given

@@ -31,12 +31,21 @@ class ConditionRecord:
     @property
     def rows(self) -> int:
         """Of its results, once it is complete."""
-        low, high, step = self.scales["x"]
-        return (round((high - low) / step) + 1) * sum(self.replications.values())
+        return self.points("x") * sum(self.replications.values())
 
     @property
     def key(self) -> tuple[tuple[str, Level], ...]:
-        return tuple(sorted(self.levels.items()))
+        return key_of(self.levels)
+
+    def points(self, variable: str) -> int:
+        """The number of possible scores."""
+        low, high, step = self.scales[variable]
+        return round((high - low) / step) + 1
+
+
+def key_of(levels: Mapping[str, Level]) -> tuple[tuple[str, Level], ...]:
+    """What identifies a condition, whatever the order of its factors."""
+    return tuple(sorted(levels.items()))
 
 
 @dataclass(frozen=True)

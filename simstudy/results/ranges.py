@@ -1,5 +1,6 @@
 """Sets of replications, held as ordered ranges because there can be millions."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 
 
@@ -20,7 +21,8 @@ def without(wanted: Iterable[range], taken: Iterable[range]) -> list[range]:
     left = []
     for part in union(wanted):
         start = part.start
-        for hole in holes:
+        first = bisect_right(holes, part.start, key=lambda hole: hole.stop)
+        for hole in holes[first : bisect_left(holes, part.stop, key=lambda hole: hole.start)]:
             left.append(range(start, min(hole.start, part.stop)))
             start = max(start, hole.stop)
         left.append(range(start, part.stop))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from simstudy.results import tables
-from simstudy.results.manifest import Manifest
+from simstudy.results.manifest import Manifest, key_of
 from simstudy.results.store import RunFolder
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ def fitted_to_files(manifest: Manifest, known: Manifest | None, folder: RunFolde
                 if (labels := tables.heading(path)[0]) is not None:
                     if "method" in labels:
                         methods.setdefault(piece.method, str(labels.pop("method")))
-                    conditions.setdefault(piece.condition, tuple(sorted(labels.items())))
+                    conditions.setdefault(piece.condition, key_of(labels))
     return replace(
         manifest,
         conditions=[by_key[key] for key in _arranged(list(by_key), conditions)],

@@ -67,7 +67,7 @@ def _chosen(manifest: Manifest) -> list[int]:
     """The largest conditions, which set the memory; some with every level; then any."""
 
     def cells(condition: ConditionRecord) -> float:
-        return prod((high - low) / step + 1 for low, high, step in condition.scales.values())
+        return prod(condition.points(variable) for variable in condition.scales)
 
     def examinees(condition: ConditionRecord) -> float:
         return float(max(condition.settings[group]["n"] or 0 for group in "pq"))
@@ -131,7 +131,8 @@ def _total(manifest: Manifest, costs: dict[int, Floats]) -> Floats:
     """The costs of all conditions. Each level is taken to multiply a replication's cost."""
     conditions, piloted = manifest.conditions, list(costs)
     levels = list({level: None for place in piloted for level in conditions[place].key})
-    has_level = np.array([[level in one.key for level in levels] for one in conditions], float)
+    keys = [one.key for one in conditions]
+    has_level = np.array([[level in key for level in levels] for key in keys], float)
     has_level -= has_level[piloted].mean(axis=0)
     sizes = np.array([[sum(one.replications.values())] for one in conditions])
     logs = np.log(np.maximum(list(costs.values()), 1e-9) / sizes[piloted])

@@ -11,7 +11,7 @@ from simstudy.errors import InputError
 from simstudy.numerics.status import Status
 from simstudy.results import ranges
 from simstudy.results.inventory import Inventory, covered, having
-from simstudy.results.manifest import Manifest
+from simstudy.results.manifest import Manifest, key_of
 from simstudy.running import records
 from simstudy.running.losses import Replication
 from simstudy.running.tasks import POPULATION, NamedMethod, Task
@@ -55,7 +55,7 @@ class Schedule:
     def __init__(self, scenario: Scenario, inventory: Inventory, **task_options: Any) -> None:
         self.inventory, self.manifest = inventory, inventory.manifest
         place = {condition.key: i for i, condition in enumerate(self.manifest.conditions)}
-        self.asked = {place[tuple(sorted(c.levels.items()))]: c for c in scenario.conditions}
+        self.asked = {place[key_of(c.levels)]: c for c in scenario.conditions}
         self.methods = scenario.one_of_each_method()
         self._options: dict[str, Any] = {"time_limit": scenario.time_limit} | task_options
         self._retried = [Status.ERROR, Status.CRASHED]
