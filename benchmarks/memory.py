@@ -75,7 +75,7 @@ def main(pattern: str) -> None:
     print(f"{'':40}{'peak MB':>8}{'CPU s':>8}")
     for label, (settings, method) in CORNERS.items():
         if re.search(pattern, label):
-            usage = run(settings | {"methods": {"m": method}})
+            usage = run(settings | {"methods": {"m": {"method": "kernel"} | method}})
             print(f"{label:40}{usage.megabytes:8.0f}{usage.cpu:8.0f}", flush=True)
 
 

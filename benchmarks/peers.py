@@ -48,7 +48,7 @@ def equating():
         "EG kernel, 40 items": {"n": N, "items": {"count": 40}, "methods": {"kernel": {}}},
         "NEAT chained kernel, 50 + 20 items": neat | {"methods": {"kernel": {}}},
         "NEAT post-stratified kernel, 50 + 20": neat
-        | {"methods": {"k": {"link": "poststratified"}}},
+        | {"methods": {"kernel": {"link": "poststratified"}}},
         "NEAT chained CEF, 50 + 20": neat | {"methods": {"cef": {}}},
         "The same, with the anchor internal": neat
         | {"methods": {"cef": {}}, "anchor": {"items": 20, "internal": True}},

@@ -60,7 +60,7 @@ def rows():
 def main(pattern: str) -> None:
     warnings.simplefilter("ignore", ss.EquatingWarning)
     for presmooth in ("2pl", "3pl"):  # load the compiled code
-        cell("eg", {"presmooth": presmooth}, 10, 200)
+        cell("eg", {"method": "kernel", "presmooth": presmooth}, 10, 200)
     print(f"{'':40}" + "".join(f"{f'{items} items, N {n}':>19} |" for items, n in SIZES))
     for label, design, method in rows():
         if re.search(pattern, label):

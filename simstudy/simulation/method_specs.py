@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from difflib import get_close_matches
 from typing import Any
 
 from pydantic import ValidationError
@@ -14,6 +13,8 @@ from simstudy.faults import Faults, did_you_mean
 from simstudy.simulation.user_code import UserCode
 from simstudy.simulation.user_methods import UserMethod
 
+_LETTER = r"[^\W\d_]"  # of any alphabet
+
 
 def as_table(spec: Any) -> dict[str, Any]:
     """In Python a method may be given by its name, as an object, or as a function."""
@@ -24,12 +25,15 @@ def as_table(spec: Any) -> dict[str, Any]:
 def build_method(
     name: str, table: dict[str, Any], code: UserCode, faults: Faults
 ) -> Method | UserMethod | None:
-    """A table with no `method` is the built-in method of its name if there is one, else kernel."""
-    key, options = f"methods.{name}", dict(table)
-    if "method" not in options and (alike := _named_like(name)):
-        faults.add(key, f'is named like {alike}; add method = "{alike}", or method = "kernel"')
-        return None
-    kind = options.pop("method", name if name in METHODS else "kernel")
+    """A table with no `method` is the built-in method that its name begins with."""
+    key = f"methods.{name}"
+    options = dict(table)
+    if "method" in options:
+        kind = options.pop("method")
+    else:
+        kind = _method_in_name(name, key, faults)
+        if kind is None:
+            return None
     if isinstance(kind, Method) or callable(kind):
         return _loadable(UserMethod.of(kind, options), key, faults)
     if isinstance(kind, str) and ":" in kind:
@@ -41,13 +45,30 @@ def build_method(
     return faults.validate(METHODS[kind], options, key)
 
 
-def _named_like(name: str) -> str | None:
-    """The built-in method, other than kernel, that a name suggests but does not spell."""
-    words = re.findall("[a-z]+", name.lower())
-    if name in METHODS or "kernel" in words:
+def _method_in_name(name: str, key: str, faults: Faults) -> str | None:
+    """The built-in method that is a name's first word, in any letter case.
+
+    A later word may qualify "kernel", as in "kernel-linear" for its linear bandwidth. After another
+    method it leaves a doubt: "linear-tucker" could be either.
+    """
+    places = {}
+    for method in METHODS:
+        spelling = method.replace("-", "[-_ ]?")
+        if found := re.search(f"(?<!{_LETTER}){spelling}(?!{_LETTER})", name.lower()):
+            places[method] = found.start()
+    first = next((method for method, place in places.items() if place == 0), None)
+    if first is None:
+        faults.add(
+            key,
+            'does not say which method it is; add the line method = "kernel", or likewise one of '
+            f'{", ".join(method for method in METHODS if method != "kernel")} or "module:object"',
+        )
         return None
-    close = (get_close_matches(word, METHODS, 1, 0.8) for word in ("-".join(words), *words))
-    return next((match[0] for match in close if match and match != ["kernel"]), None)
+    if first != "kernel" and len(places) > 1:
+        lines = " or ".join(f'method = "{method}"' for method in places)
+        faults.add(key, f"is named after more than one method; add the line {lines}")
+        return None
+    return first
 
 
 def _loadable(method: UserMethod, key: str, faults: Faults) -> UserMethod | None:

@@ -16,7 +16,7 @@ STUDY = {
     "replications": 700,
     "methods": {
         "kernel": {"presmooth": {"select": "aic"}},
-        "irt": {"presmooth": "rasch"},
+        "irt": {"method": "kernel", "presmooth": "rasch"},
         "raw": {"method": "equipercentile", "presmooth": "none"},
     },
 }

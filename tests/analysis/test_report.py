@@ -19,7 +19,7 @@ def report(tmp_path_factory):
         "replications": 20,
         "items": {"count": 45},
         "grid": {"n": [200, 400]},
-        "methods": dict(zip(HOSTILE, ({}, {"method": "cef"}, {"method": "identity"}), strict=True)),
+        "methods": dict(zip(HOSTILE, (ss.Kernel(), ss.Cef(), ss.Identity()), strict=True)),
     }
     run = ss.run(scenario, tmp_path_factory.mktemp("run"), jobs=1, shard="1/3", progress=False)
     return ss.write_report(run).parent

@@ -306,9 +306,9 @@ def test_a_setting_that_no_stored_condition_uses_may_come_with_new_ones(here):
 
 
 def test_settings_beside_a_varied_model_cannot_change(here):
-    models = {"methods.k.presmooth.model": ["loglinear"]}
-    run({"k": {"presmooth": {"degree": 3}}}, grid=models | {"n": [50]})
-    changed = {"k": {"presmooth": {"degree": 2}}}
+    models = {"methods.kernel.presmooth.model": ["loglinear"]}
+    run({"kernel": {"presmooth": {"degree": 3}}}, grid=models | {"n": [50]})
+    changed = {"kernel": {"presmooth": {"degree": 2}}}
     assert_refused("degree was 3 and is now 2", changed, grid=models | {"n": [70]})
 
 

@@ -19,7 +19,7 @@ STUDY = {
     "replications": 150,
     "items": {"count": 10},
     "grid": {"n": [40, 300]},
-    "methods": {"irt": {"presmooth": "2pl"}, "kernel": {}, "tucker": {}},
+    "methods": {"irt": {"method": "kernel", "presmooth": "2pl"}, "kernel": {}, "tucker": {}},
 }
 
 
@@ -173,11 +173,15 @@ def test_a_folder_that_is_not_a_run_is_left_alone(tmp_path, name):
     ("factor", "change", "named"),
     [
         ("q.mean", {"q": {"sd": 2}}, "q.sd was not set and is now 2"),
-        ("methods.k.bandwidth", {"methods": {"k": {"kernel": "logistic"}}}, "methods.k.kernel"),
+        (
+            "methods.kernel.bandwidth",
+            {"methods": {"kernel": {"kernel": "logistic"}}},
+            "methods.kernel.kernel",
+        ),
     ],
 )
 def test_new_levels_cannot_bring_other_changes_with_them(tmp_path, factor, change, named):
-    small = {"replications": 1, "methods": {"k": {}}}
+    small = {"replications": 1, "methods": {"kernel": {}}}
     run(tmp_path, **small, grid={factor: [0.5]})
     with pytest.raises(ss.InputError, match=named):
         run(tmp_path, **small | change, grid={factor: [1]})

@@ -103,11 +103,11 @@ def test_streams_ignore_the_grid_and_the_methods():
 def test_each_methods_truth_is_its_large_sample_limit(here):
     methods = {
         "kernel": {},
-        "irt": {"presmooth": "2pl", "link": "poststratified"},
+        "irt": {"method": "kernel", "presmooth": "2pl", "link": "poststratified"},
         "cef": {},
         "levine": {},
         "raw": {"method": "equipercentile", "presmooth": "none"},
-        "wrong-model": {"presmooth": "rasch"},
+        "wrong-model": {"method": "kernel", "presmooth": "rasch"},
     }
     scenario = {
         "design": "neat",

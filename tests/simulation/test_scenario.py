@@ -41,7 +41,7 @@ def test_cases_are_crossed_with_the_grid_less_the_exclusions():
 
 def test_method_settings_and_distributions_can_be_factors():
     scenario = ss.Scenario(
-        methods={"v1.2": {"presmooth": "loglinear"}},
+        methods={"v1.2": {"method": "kernel", "presmooth": "loglinear"}},
         grid={
             "methods.v1.2.presmooth.degree": [3],
             "methods.v1.2.bandwidth": ["pen1", 0.6],
@@ -96,7 +96,7 @@ def test_all_faults_come_at_once_with_key_value_and_suggestion():
         items={"a": {"lognorml": [0, 1]}, "count": 2.5},
         grid={"n": [100, -5]},
         methods={
-            "k": {"bandwidth": "pen", "presmooth": {"model": "loglinear", "degre": 3}},
+            "kernel": {"bandwidth": "pen", "presmooth": {"model": "loglinear", "degre": 3}},
             "c": {"method": "ceff"},
             "e": {"method": "equipercentile", "presmooth": "2PL"},
         },
@@ -107,8 +107,8 @@ def test_all_faults_come_at_once_with_key_value_and_suggestion():
         'items.a.lognorml = [0, 1]: is not a setting here; did you mean "lognormal"?',
         "items.count = 2.5: should be a whole number",
         "n = -5: should be greater than or equal to 2",
-        'methods.k.bandwidth = "pen": is not a known choice; did you mean "pen1"?',
-        'methods.k.presmooth.degre = 3: is not a setting here; did you mean "degree"?',
+        'methods.kernel.bandwidth = "pen": is not a known choice; did you mean "pen1"?',
+        'methods.kernel.presmooth.degre = 3: is not a setting here; did you mean "degree"?',
         'did you mean "cef"?',
         'methods.e.presmooth = "2PL": is not a known choice; did you mean "2pl"?',
     ):
@@ -122,10 +122,10 @@ def test_all_faults_come_at_once_with_key_value_and_suggestion():
         ({"methods": {"tucker": {}}}, 'use method = "linear"'),
         ({"methods": {"cef": {"presmooth": "2pl"}}, "design": "sg"}, 'use "none" or "loglinear"'),
         (
-            {"methods": {"k": {"presmooth": "2pl"}}, "population": "irt-scores"},
+            {"methods": {"kernel": {"presmooth": "2pl"}}, "population": "irt-scores"},
             "needs item responses",
         ),
-        ({"methods": {"k": {"kernel": "uniform", "bandwidth": "pen1+pen2"}}}, "smooth kernel"),
+        ({"methods": {"kernel": {"kernel": "uniform", "bandwidth": "pen1+pen2"}}}, "smooth kernel"),
         ({"methods": {"k": {"method": "nowhere:f"}}}, "No module named 'nowhere'"),
         ({"methods": {}}, "needs a table for each method"),
         ({"design": "neat", "anchor": {"items": 3}}, "set degree_anchor"),
@@ -143,8 +143,8 @@ def test_all_faults_come_at_once_with_key_value_and_suggestion():
         ({"grid": {"items.c": [0, 0.2]}, "items": {"model": "2pl"}}, "has no effect"),
         ({"grid": {"n": [50, 99]}, "p": {"n": 30}, "q": {"n": 30}}, "grid.n: has no effect"),
         ({"grid": {"n": [50, 99]}, "n": 77}, "n: is a factor"),
-        ({"methods": {"Linear": {}}}, 'add method = "linear"'),
-        ({"methods": {"cef-chained": {}}}, 'add method = "cef"'),
+        ({"methods": {"linear-tucker": {}}}, 'add the line method = "linear" or method = "tucker"'),
+        ({"methods": {"linear-kernel": {}}}, 'add the line method = "kernel" or method = "linear"'),
         ({"methods": {"tucker": {}}, "grid": {"design": ["eg", "neat"]}}, "only = "),
         ({"n": True}, "not true or false"),
         ({"ability": {"mean": float("nan")}}, "finite"),
@@ -152,6 +152,33 @@ def test_all_faults_come_at_once_with_key_value_and_suggestion():
 )
 def test_refusals(settings, expected):
     assert expected in complaints(**settings)
+
+
+def test_a_table_is_the_method_that_its_name_begins_with():
+    expected = {
+        "kernel-chained": ss.Kernel(),
+        "kernel2": ss.Kernel(),
+        "kernel, sandwich": ss.Kernel(),
+        "kernel-linear": ss.Kernel(),
+        "cef_degree6": ss.Cef(),
+        "CEF": ss.Cef(),
+        "Linear": ss.Linear(),
+        "circle-arc-2": ss.CircleArc(),
+        "circle_arc": ss.CircleArc(),
+    }
+    (condition,) = ss.Scenario(methods={name: {} for name in expected}).conditions
+    assert condition.methods == expected
+
+
+@pytest.mark.parametrize(
+    "name", ["frequency-estimation", "log-linear", "ce2", "meaningful", "linearised", "linearé"]
+)
+def test_any_other_table_must_say_its_method(name):
+    text = complaints(methods={name: {}})
+    assert f"methods.{name}: does not say which method it is" in text
+    assert 'add the line method = "kernel"' in text
+    (condition,) = ss.Scenario(methods={name: {"method": "kernel"}}).conditions
+    assert condition.methods == {name: ss.Kernel()}
 
 
 @pytest.mark.parametrize(
