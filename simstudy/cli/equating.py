@@ -83,7 +83,7 @@ def _deliver(comparison: Comparison, options: dict[str, Any]) -> None:
     out: Path | None = options["out"]
     if out:
         write_atomically(out, csv_text(comparison.table()))
-        say(f"{comparison.details()}\nWrote {out}.")
+        say("\n".join([comparison.details(), *comparison.notes, f"Wrote {out}."]))
     else:
         print(comparison)
     if figure := options["figure"]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from simstudy.equating.bootstrap import Bootstrap
 from simstudy.equating.designs import Design
 from simstudy.equating.methods import Method
 from simstudy.errors import EquatingError, InputError
+from simstudy.numerics.estimate import UnknownCovarianceError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,6 +43,25 @@ class Comparison:
     @property
     def first(self) -> Equating:
         return next(iter(self.results.values()))
+
+    @property
+    def notes(self) -> list[str]:
+        """Why a method's difference from the first has no `seed`, for each that has none."""
+        first_name = next(iter(self.results))
+        notes = []
+        for name, result in self.results.items():
+            try:
+                result.difference(self.first)
+            except UnknownCovarianceError as error:
+                if result.resampled and self.first.resampled:
+                    remedy = "Use bootstrap_seed."
+                else:
+                    remedy = "The bootstrap gives one: --bootstrap 1000, or bootstrapped()."
+                notes.append(
+                    f"{name} less {first_name} has no seed, as their covariance is unknown: "
+                    f"{error.reason}. {remedy}"
+                )
+        return notes
 
     def bootstrapped(self, resamples: int = 1000, seed: int = 1) -> "Comparison":
         return Comparison({n: one.bootstrapped(resamples, seed) for n, one in self.results.items()})
@@ -78,7 +98,7 @@ class Comparison:
     def _gap(self, result: Equating) -> dict[str, Any]:
         """The standard error of a difference needs a common presmoothing, or the bootstrap."""
         gap = {"difference": result.equated - self.first.equated, "seed": np.nan}
-        with suppress(InputError):
+        with suppress(UnknownCovarianceError):  # `notes` says why
             gap["seed"] = result.difference(self.first)["seed"].to_numpy()
         if result.resampled and self.first.resampled:
             gap["bootstrap_seed"] = Bootstrap(
@@ -91,4 +111,5 @@ class Comparison:
         for place, (name, result) in enumerate(self.results.items()):
             table = result.table().drop(columns=["lower", "upper"])
             parts[name] = table.assign(**self._gap(result)) if place else table
-        return printing.conversion_table(parts)
+        together = printing.conversion_table(parts)
+        return replace(together, note="\n".join(filter(None, [together.note, *self.notes])))

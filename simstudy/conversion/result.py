@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simstudy.conversion import printing
+from simstudy.conversion.difference import seed_between
 from simstudy.display.typeset import number
 from simstudy.equating.bootstrap import Bootstrap, bootstrap
 from simstudy.equating.continuize.continuous import Continuous, link
@@ -203,13 +204,21 @@ class Equating:
                     lines.append(f"percent relative error of moments 1-10, {leg}: {listed}")
         return "\n  ".join(filter(None, lines))
 
-    def difference(self, other: "Equating") -> "pd.DataFrame":
-        """This conversion less the other, with the standard error of that difference (SEED)."""
+    def difference(self, other: "Equating", *, independent: bool = False) -> "pd.DataFrame":
+        """This conversion less the other, with the standard error of that difference (SEED).
+
+        It is refused where the two conversions' covariance is unknown. Groups whose data differ
+        are taken as independent, with a warning unless `independent` says that they are.
+        """
         if not np.array_equal(self.scores, other.scores):
             raise InputError("The two equatings must be of the same scores.")
-        gap = self.estimates["equated"] - other.estimates["equated"]
-        value, seed = _only_row(gap.untuned())
-        return _frame(score=self.scores, difference=value, seed=seed, seed_mod=_modified(gap))
+        seed = seed_between(self, other, independent)
+        return _frame(
+            score=self.scores,
+            difference=self.equated - other.equated,
+            seed=seed.plain,
+            seed_mod=seed.modified,
+        )
 
     @np.errstate(all="ignore")
     def distribution(self, margin: str) -> Distribution:

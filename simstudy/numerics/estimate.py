@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
@@ -17,6 +17,25 @@ from simstudy.numerics.status import Status
 
 Z_95 = 1.959963984540054  # standard errors either side of a 95% interval
 _MANY_NORMALS = 1500
+_REPORTED = "reported"  # stands for the sample, which is unknown, behind a reported error
+
+
+class UnknownCovarianceError(InputError):
+    """Estimates cannot be combined, because nothing says how their errors go together."""
+
+    def __init__(self, reason: str, remedy: str = "") -> None:
+        super().__init__(reason, remedy)
+        self.reason = reason
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        sentences = [
+            f"The covariance of these estimates is unknown: {self.reason}.",
+            self.remedy,
+            "The bootstrap needs no covariance: compare(data, methods).bootstrapped() gives the "
+            "standard error of a difference.",
+        ]
+        return " ".join(filter(None, sentences))
 
 
 class Factor:
@@ -73,8 +92,12 @@ class Estimate:
     def reported(
         cls, value: Floats, se: Floats, se_untuned: Floats | None = None, status: Ints | None = None
     ) -> Estimate:
-        """Numbers whose standard errors were worked out elsewhere; their covariance is unknown."""
-        source = Source("reported", object())
+        """Numbers whose standard errors were worked out elsewhere.
+
+        Their covariance with each other and with anything else is unknown, so each combines only
+        with itself and with exact numbers.
+        """
+        source = Source(_REPORTED, object())
         direct = se if se_untuned is None else se_untuned
         loadings = {source: direct[..., None]}
         if se_untuned is not None:
@@ -105,6 +128,11 @@ class Estimate:
     def modified_se(self) -> Floats:
         """The error with that of any tuning parameters; NaN if there are none."""
         return self.se if self.is_tuned else np.full_like(self.value, np.nan)
+
+    @property
+    def has_error(self) -> bool:
+        """False for exact numbers, and so for those that were given no error."""
+        return any(source.sample != _NO_ERROR.sample for source in self.loadings)
 
     @property
     def is_tuned(self) -> bool:
@@ -152,7 +180,12 @@ class Estimate:
     def __getitem__(self, columns: int | slice | Ints) -> Estimate:
         # Indexing would put replications innermost, and a batch's size could then change a bit.
         chosen = np.atleast_1d(np.arange(self.value.shape[1])[columns])
-        loadings = {source: x.take(chosen, axis=1) for source, x in self.loadings.items()}
+        loadings = {}
+        for source, loading in self.loadings.items():
+            key = source
+            if source.sample == _REPORTED and self.value.shape[1] > 1:
+                key = source._replace(basis=(source.basis, *chosen.tolist()))
+            loadings[key] = loading.take(chosen, axis=1)
         return Estimate(self.value.take(chosen, axis=1), loadings, self.status)
 
     def transformed(self, matrix: Floats) -> Estimate:
@@ -203,6 +236,7 @@ Operand: TypeAlias = Estimate | Floats | float
 Term: TypeAlias = tuple[Floats | float, Estimate]
 
 _NO_ERROR = Source("constant", "constant")
+_ONLY_REPORTED = "one of them has only a reported standard error"
 
 
 def propagate(value: Floats, *terms: Term) -> Estimate:
@@ -215,17 +249,28 @@ def propagate(value: Floats, *terms: Term) -> Estimate:
     for jacobian, estimate in terms:
         for source, loading in estimate.loadings.items():
             if np.ndim(jacobian) == 3:
+                if source.sample == _REPORTED and loading.shape[1] > 1:
+                    raise UnknownCovarianceError(_ONLY_REPORTED)
                 term = jacobian @ loading
             else:
                 term = np.asarray(jacobian)[..., None] * loading
             _add(total, source, np.broadcast_to(term, (*value.shape, term.shape[-1])))
-    models = {(source.sample, source.basis, source.factor is None) for source in total}
-    if len(models) > len({source.sample for source in total}):
-        raise InputError(
-            "These estimates rest on different models of the same sample, so their covariance is "
-            "unknown. Give both methods the same presmoothing."
-        )
+    _check_covariances(total)
     return Estimate(value, total, statuses.first(*(estimate.status for _, estimate in terms)))
+
+
+def _check_covariances(sources: Collection[Source]) -> None:
+    samples = {source.sample for source in sources}
+    models = {(source.sample, source.basis, source.factor is None) for source in sources}
+    if _REPORTED in samples:
+        uncertain = [model for model in models if model[0] != _NO_ERROR.sample]
+        if len(uncertain) > 1:
+            raise UnknownCovarianceError(_ONLY_REPORTED)
+    if len(models) > len(samples):
+        raise UnknownCovarianceError(
+            "they rest on different models of the same sample",
+            "Give both methods the same presmoothing.",
+        )
 
 
 def _add(total: dict[Source, Floats], source: Source, loading: Floats) -> None:
