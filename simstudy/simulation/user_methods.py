@@ -83,7 +83,7 @@ def call_function(
     extra = {"rng": np.random.default_rng(int(text_digest(seed), 16))} if wants_rng else {}
     answer = function(data, scores.copy(), **extra)
     if isinstance(answer, Equating):
-        return answer.estimates | {"equated": checked(answer.estimates["equated"], data, scores)}
+        return answer.estimates | {"equated": checked(_equated_of(answer), data, scores)}
     named = dict(answer) if isinstance(answer, Mapping) else {"equated": answer}
     if named.get("equated") is None:
         raise ValueError('return the equated scores, or a dict that has them under "equated"')
@@ -102,6 +102,14 @@ def call_function(
         for name, values in named.items()
     }
     return quantities | {"equated": checked(equated, data, scores)}
+
+
+def _equated_of(result: Equating) -> Estimate:
+    """The equated scores with their bootstrap error, if there is one, in place of the analytic."""
+    analytic = result.estimates["equated"]
+    if result.resampled is None:
+        return analytic
+    return Estimate.reported(analytic.value, result.resampled.se[None], status=analytic.status)
 
 
 def _per_score(named: dict[str, Any], name: str, scores: Floats) -> Floats | None:

@@ -25,6 +25,9 @@ def noisy(data, scores, rng):
 def wrapped(data, scores):
     return ss.equate(data, ss.Kernel())
 
+def resampled(data, scores):
+    return ss.equate(data, ss.Kernel()).bootstrapped(5)
+
 def short(data, scores):
     return scores[1:]
 
@@ -87,6 +90,16 @@ def test_functions_and_batched_methods(study, here):
         'raise ValueError("a multiple'
         in ss.replay("run", failed, method="shift").tracebacks["shift"]
     )
+
+
+def test_a_bootstrapped_result_stores_the_bootstraps_error(study):
+    study(replications=2, resampled={"method": "mine:resampled"})
+    rows = stored("run").query("replication == 2")
+    result = ss.equate(ss.replay("run", 2).data, ss.Kernel())
+    resamples = result.bootstrapped(5).resampled.equated
+    assert_allclose(rows.equated, result.equated)
+    assert_allclose(rows.asee, resamples.std(axis=0, ddof=1))
+    assert rows.asee_mod.isna().all()
 
 
 def test_a_functions_own_random_numbers_are_reproducible(study):
