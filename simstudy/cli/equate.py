@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 _HELP = {
-    "design": "eg, sg, cb, chained or poststratified. By default sg for one file and eg for two.",
+    "design": "eg, sg, cb, chained or poststratified. By default sg for one file and eg for two, "
+    "unless they have an anchor.",
     "method": "kernel (default), cef, equipercentile, linear, mean, identity, tucker, levine or "
     "circle-arc. Repeat it to compare methods.",
     "presmooth": "none, loglinear, rasch, 2pl or 3pl. By default loglinear; none for cef and the "
@@ -19,9 +20,11 @@ _HELP = {
     "guessing": "A normal prior on the logit of guessing, or none; -1.4,0.5 by default.",
     "bandwidth": "pen1 (default), pen1+pen2, silverman, double-smoothing, leave-one-out or linear. "
     "Or, in score units, one number or one each for X, Y, X's anchor and Y's anchor.",
-    "anchor": "external (default), or internal if the anchor counts towards the scores.",
+    "anchor": "external (default), or internal if the anchor counts towards the scores. Levine "
+    "needs it to be given.",
     "weight": "Post-stratified: the first population's share. CB: the share of each form's "
     "first-taken data. 0.5 by default.",
+    "range": "The possible scores on X; else inferred. Circle-arc needs it to be given.",
     "real": "Scores may lie between the range's steps.",
     "scenario": "Write a study that has these data as its population.",
 }
@@ -53,7 +56,7 @@ def equate(
     anchor: Annotated[Text, _option("anchor")] = None,
     weight: Annotated[float | None, _option("weight")] = None,
     real_scores: Annotated[bool, typer.Option("--real-scores", help=_HELP["real"])] = False,
-    range_x: Annotated[Text, _option("The possible scores on X; else inferred.", _RANGE)] = None,
+    range_x: Annotated[Text, _option("range", _RANGE)] = None,
     range_y: Annotated[Text, _option("Likewise for Y.", _RANGE)] = None,
     range_anchor: Annotated[Text, _option("Likewise for the anchor.", _RANGE)] = None,
     score_column: Annotated[Text, _option("The column of each file's own scores.", "NAME")] = None,

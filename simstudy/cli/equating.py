@@ -15,16 +15,18 @@ from simstudy.scorefiles.layout import Layout
 from simstudy.scorefiles.reading import read_design
 
 _DESIGNS = {"eg": "eg", "sg": "sg", "cb": "cb", "chained": "neat", "poststratified": "neat"}
+_IS_INTERNAL = {"internal": True, "external": False, None: None}
 _ENDINGS = {"out": (".csv",), "figure": (".pdf", ".svg", ".png"), "scenario": (".toml",)}
 
 
 def equate_files(options: dict[str, Any]) -> None:
     faults, files = Faults(as_options=True), options["files"]
     chosen = options["design"] or ("sg" if len(files) == 1 else "eg")
-    design, anchor = _DESIGNS.get(chosen), options["anchor"] or "external"
+    design = _DESIGNS.get(chosen)
+    anchor = options["anchor"]
     if design is None:
         faults.add("design", f"is not a known choice{did_you_mean(chosen, _DESIGNS)}", chosen)
-    if anchor not in ("internal", "external"):
+    if anchor not in _IS_INTERNAL:
         faults.add("anchor", "should be internal or external", anchor)
     for name in ("anchor", "anchor_items", "anchor_column", "range_anchor", "degree_anchor"):
         if options[name] is not None and design not in ("neat", None):
@@ -35,8 +37,15 @@ def equate_files(options: dict[str, Any]) -> None:
     _check_outputs(options)
 
     needs_items = any(not method.presmooth.has_joint_table for method in methods.values())
-    internal, real = anchor == "internal", options["real_scores"]
-    data = read_design(str(design), files, layout, internal, real, needs_items)
+    data = read_design(
+        str(design),
+        files,
+        layout,
+        internal=_IS_INTERNAL[anchor],
+        real=options["real_scores"],
+        needs_items=needs_items,
+        design_is_assumed=not options["design"],
+    )
     while data.notes:  # now, in case the equating fails, and not again with its table
         say(data.notes.pop(0))
     if options["design"] is None and design == "eg":

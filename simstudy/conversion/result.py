@@ -177,7 +177,9 @@ class Equating:
         data, settings = self.data, self.method.model_dump(mode="json", exclude_defaults=True)
         sizes = " and ".join(f"{group.sample.size:,}" for group in data.groups.values())
         ranges = ", ".join(f"{variable} {scale}" for variable, scale in data.scales.items())
-        if data.name == "neat":
+        if data.anchor_is_assumed and not data["p"].internal:
+            ranges += " (taken as external)"
+        elif data.name == "neat":
             ranges += " (internal)" if data["p"].internal else " (external)"
         if isinstance(self.method, Recipe):
             if data.name == "neat":

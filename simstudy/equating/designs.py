@@ -73,6 +73,24 @@ class Design(ABC):
     def target_scale(self) -> Scale:
         return self.scales["x" if self.is_reversed else "y"]
 
+    @property
+    def anchor_is_assumed(self) -> bool:
+        """Whether there is an anchor that is external only because nobody said otherwise."""
+        return any(
+            "anchor" in group.variables and group.sample.anchor_is_assumed
+            for group in self.groups.values()
+        )
+
+    @property
+    def inferred_ranges(self) -> set[str]:
+        """The variables whose scales were inferred from the data in every group that has them."""
+        inferred = set(self.scales)
+        for group in self.groups.values():
+            for axis, variable in enumerate(group.variables):
+                if axis not in group.sample.inferred_ranges:
+                    inferred.discard(variable)
+        return inferred
+
     def with_samples(self, *samples: Sample) -> Self:
         """The same design and direction, on other data."""
         other = type(self)(*samples)

@@ -23,11 +23,15 @@ MAX_EXAMINEES = 10**12
 
 
 def from_counts(
-    counts: ArrayLike, ranges: Range | Sequence[Range] | None = None, *, internal: bool = False
+    counts: ArrayLike,
+    ranges: Range | Sequence[Range] | None = None,
+    *,
+    internal: bool | None = None,
 ) -> Sample:
     """A sample from a vector of frequencies, or a table of them for two scores.
 
-    Scores are 0, 1, 2, ... unless `ranges` says otherwise.
+    Scores are 0, 1, 2, ... unless `ranges` says otherwise. Without `ranges`, a last count above 0
+    may be only the highest score observed, so `CircleArc` asks for them.
     """
     table = _numbers(counts, "count")
     if table.ndim not in (1, 2):
@@ -37,20 +41,43 @@ def from_counts(
         raise InputError(f"The ranges need counts of shape {shape}, but these have {table.shape}.")
     cells = np.meshgrid(*(scale.points for scale in scales), indexing="ij")
     scores = [variable.ravel() for variable in cells]
-    return from_scores(*scores, ranges=scales, counts=table.ravel(), internal=internal)
+    sample = from_scores(*scores, ranges=scales, counts=table.ravel(), internal=internal)
+    if ranges is not None:
+        return sample
+    inferred = [
+        axis
+        for axis, scale in enumerate(scales)
+        if not lists_whole_range(scale, scores[axis], table.ravel())
+    ]
+    return replace(sample, inferred_ranges=tuple(inferred))
+
+
+def lists_whole_range(scale: Scale, scores: Floats, counts: Floats) -> bool:
+    """Whether a frequency table shows where the scale ends, and not just where the data do.
+
+    It does if it lists a top score that nobody has, and starts at 0 or at a score that nobody has.
+    Zeros in between show nothing: tabulating the observed scores gives those too.
+    """
+
+    def is_listed_empty(end: float) -> bool:
+        at_end = np.abs(scores - end) <= ON_STEP * scale.step
+        return bool(at_end.any() and not counts[at_end].any())
+
+    return is_listed_empty(scale.high) and (scale.low == 0 or is_listed_empty(scale.low))
 
 
 def from_scores(
     *scores: ArrayLike,
     ranges: Range | Sequence[Range],
     counts: ArrayLike | None = None,
-    internal: bool = False,
+    internal: bool | None = None,
     real: bool = False,
 ) -> Sample:
     """A sample from one or two arrays of scores, with an entry per examinee or per `counts`.
 
     `ranges` gives the possible scores on each. With `internal`, the second is an anchor that counts
-    towards the first. With `real`, scores may lie between the steps.
+    towards the first. Left out, an anchor is external, but `Levine` asks. With `real`, scores may
+    lie between the steps.
     """
     columns = [_numbers(column, "score") for column in scores]
     weights = None if counts is None else _counts(counts)
@@ -70,18 +97,18 @@ def from_scores(
     if real:
         points = np.stack(columns, axis=1)
         points = points if weights is None else np.repeat(points, weights.astype(int), axis=0)
-        return _identified(Sample(scales, size, real_scores=points[None], internal=internal))
+        return _finished(Sample(scales, size, real_scores=points[None]), internal)
     shape = tuple(scale.size for scale in scales)
     cells = np.ravel_multi_index([step.astype(np.intp) for step in steps], shape)
     table = np.bincount(cells, weights, minlength=int(np.prod(shape))).astype(float)
-    return _identified(Sample(scales, size, table.reshape(1, *shape), internal=internal))
+    return _finished(Sample(scales, size, table.reshape(1, *shape)), internal)
 
 
 def from_responses(
     responses: ArrayLike,
     second: Sequence[int | str] | None = None,
     *,
-    internal: bool = False,
+    internal: bool | None = None,
     names: Sequence[str] | None = None,
 ) -> Sample:
     """A sample from an examinee-by-item matrix of zeros and ones.
@@ -101,12 +128,12 @@ def from_responses(
         row, item = map(int, np.argwhere(wrong)[0])
         remedy = "is not 0 or 1. Score each response as right or wrong"
         raise BadValueError("response", row, item, matrix[row, item], remedy, names[item])
-    item_sets = _item_sets(names, second, internal)
+    item_sets = _item_sets(names, second, bool(internal))
     _scales([(0, len(items)) for items in item_sets], len(item_sets))
     packed = Responses.from_matrices(correct[None], tuple(names))
     for remark in _item_remarks(packed, correct):
         warnings.warn(remark, EquatingWarning, stacklevel=2)
-    return _identified(Sample.of_responses(packed, item_sets, internal))
+    return _finished(Sample.of_responses(packed, item_sets), internal)
 
 
 def _item_sets(
@@ -206,8 +233,16 @@ def _check_internal(
         raise BadValueError("score", int(rows[first]), 1, anchor, remedy, "the anchor")
 
 
-def _identified(sample: Sample) -> Sample:
-    """The same data, read twice, must not pass for two independent samples."""
+def _finished(sample: Sample, internal: bool | None) -> Sample:
+    """The sample with what was said of its anchor, and an identity that follows from its data.
+
+    The same data, read twice, must not pass for two independent samples.
+    """
     numbers = sample.table if sample.real_scores is None else sample.real_scores
     checksum = zlib.crc32(np.ascontiguousarray(numbers).data)
-    return replace(sample, identity=(sample.scales, checksum, sample.size))
+    return replace(
+        sample,
+        internal=bool(internal),
+        anchor_is_assumed=internal is None,
+        identity=(sample.scales, checksum, sample.size),
+    )

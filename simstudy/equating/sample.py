@@ -32,6 +32,8 @@ class Sample:
     responses: Responses | None = None
     item_sets: tuple[Ints, ...] = ()  # the items that make up each score
     true_items: Items | None = None  # if `counts` are those that items imply for normal abilities
+    anchor_is_assumed: bool = False  # real data, whose anchor nobody said is internal or external
+    inferred_ranges: tuple[int, ...] = ()  # the scores whose scale may end where the data do
     identity: Hashable = field(default_factory=object, repr=False)  # equal only for the same data
     shared: Shared = field(default_factory=Shared, init=False, repr=False)  # its fits
 

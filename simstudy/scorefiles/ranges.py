@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from simstudy.equating.inputs import lists_whole_range
 from simstudy.equating.scale import ON_STEP, Scale
 from simstudy.errors import InputError
 from simstudy.numerics.arrays import Floats
@@ -53,6 +54,14 @@ def settled_scale(
     return scale, [
         f"The range of {variable}, {scale}, is inferred from the data; {option} sets it."
     ]
+
+
+def is_known(variable: str, scale: Scale, holders: list[ScoreColumns], layout: Layout) -> bool:
+    """Whether the scale's ends were given, or are shown by a frequency table."""
+    if layout.range_of(variable):
+        return True
+    tables = [(one.scores[variable], one.counts) for one in holders if one.counts is not None]
+    return any(lists_whole_range(scale, scores, counts) for scores, counts in tables)
 
 
 def _distinct(columns: list[Floats], real: bool) -> Floats:

@@ -10,21 +10,28 @@ from simstudy.equating.designs import DESIGNS, Design
 from simstudy.equating.scale import Scale
 from simstudy.errors import InputError
 from simstudy.faults import Faults
+from simstudy.scorefiles.anchors import check_no_anchor
 from simstudy.scorefiles.formats import read_sheet
 from simstudy.scorefiles.layout import Layout
-from simstudy.scorefiles.ranges import settled_scale
+from simstudy.scorefiles.ranges import is_known, settled_scale
 from simstudy.scorefiles.response_columns import ResponseColumns, response_columns
 from simstudy.scorefiles.score_columns import KNOWN_NAMES, ScoreColumns, score_columns
 from simstudy.scorefiles.sheet import Sheet, parse, plain
 
 
 def read(
-    design: str, *sources: Any, internal: bool = False, real_scores: bool = False, **layout: Any
+    design: str,
+    *sources: Any,
+    internal: bool | None = None,
+    real_scores: bool = False,
+    **layout: Any,
 ) -> Design:
     """The data of an "eg", "sg", "cb" or "neat" design. The first source has form X.
 
     Each source is a path, DataFrame, Series or array. The keywords are the options of
     `simstudy equate`, such as `range_x=(0, 40)`. The result's `notes` say how it was read.
+    Without `internal` an anchor is external, and without a range it is inferred. `Levine` needs
+    the first to be given, and `CircleArc` the ranges of X and Y.
     """
     faults = Faults()
     checked = faults.validate(Layout, layout)
@@ -36,9 +43,10 @@ def read_design(
     name: str,
     sources: Sequence[Any],
     layout: Layout,
-    internal: bool,
+    internal: bool | None,
     real: bool = False,
     needs_items: bool = False,
+    design_is_assumed: bool = False,
 ) -> Design:
     if name not in DESIGNS:
         raise InputError(
@@ -58,7 +66,10 @@ def read_design(
         own = layout.of_group(place)
         sheet = read_sheet(sources[place], f"The data of group {group}", known, own.sheet)
         empty = sheet.empty_rows()
-        groups.append(_columns(_tidied(sheet.without(empty)), variables, own, real, needs_items))
+        tidy = _tidied(sheet.without(empty))
+        if design_is_assumed:
+            check_no_anchor(tidy, own, len(sources))
+        groups.append(_columns(tidy, variables, own, real, needs_items))
         skipped = f"; {empty.sum():,} empty rows skipped" if empty.any() else ""
         notes.append(f"{sheet.source}: {groups[-1].describe()}{skipped}.")
     if (
@@ -78,14 +89,19 @@ def read_design(
                     scales.setdefault(variable, scale), scale, variable, columns, layout
                 )
     scored = {place: one for place, one in enumerate(groups) if isinstance(one, ScoreColumns)}
+    inferred = set()
     for variable in ("anchor", "x", "y"):  # an internal anchor's range bears on the forms'
         holders = [one for one in scored.values() if variable in one.scores]
         if holders and variable not in scales:
             scales[variable], note = settled_scale(
-                variable, holders, layout, real, scales.get("anchor"), internal
+                variable, holders, layout, real, scales.get("anchor"), bool(internal)
             )
             notes += note
-    samples |= {place: one.sample(scales, internal, real) for place, one in scored.items()}
+            if not is_known(variable, scales[variable], holders, layout):
+                inferred.add(variable)
+    for place, one in scored.items():
+        axes = tuple(axis for axis, variable in enumerate(one.scores) if variable in inferred)
+        samples[place] = replace(one.sample(scales, internal, real), inferred_ranges=axes)
     data = design(*(samples[place] for place in range(len(groups))))
     data.notes = notes
     return data

@@ -26,7 +26,7 @@ class ResponseColumns:
     items: list[int]
     second: list[int]  # the items of the anchor, or of Y
 
-    def sample(self, internal: bool) -> tuple[Sample, list[str]]:
+    def sample(self, internal: bool | None) -> tuple[Sample, list[str]]:
         """A missing response counts as wrong, and a row with no responses is left out."""
         sheet = self.sheet
         matrix = np.empty((len(sheet), len(self.items)), dtype=np.float32, order="F")
@@ -96,6 +96,18 @@ def response_columns(
     if not layout.items:
         _check_alike(sheet, [column for column in items if column not in second], "--items")
     return ResponseColumns(sheet, items, second)
+
+
+def usual_anchor_items(sheet: Sheet) -> list[int]:
+    """The items named like an anchor's, unless all are, as on a form A with a1, a2 and so on."""
+    pattern = _USUAL_SECOND["anchor"]
+    if not any(pattern.match(name) for name in sheet.names):
+        return []
+    items = _apparent_items(sheet)
+    anchors = [column for column in items if pattern.match(sheet.names[column])]
+    if len(anchors) == len(items):
+        return []
+    return anchors
 
 
 def _matching(sheet: Sheet, patterns: str, option: str) -> list[int]:

@@ -37,7 +37,7 @@ class ScoreColumns:
             return f"one row per examinee, {', '.join(named)}"
         return f'counts from "{self.sheet.names[self.count_column]}", {", ".join(named)}'
 
-    def sample(self, scales: dict[str, Scale], internal: bool, real: bool) -> Sample:
+    def sample(self, scales: dict[str, Scale], internal: bool | None, real: bool) -> Sample:
         ranges = [scales[variable] for variable in self.scores]
         try:
             return from_scores(
@@ -75,6 +75,24 @@ def score_columns(
     count = _count_column(sheet, spare, scores, layout, real)
     counts = None if count is None else sheet.counts(count)
     return ScoreColumns(sheet, columns, scores, count, counts)
+
+
+def spare_anchor_column(sheet: Sheet, layout: Layout) -> int | None:
+    """A column named like an anchor's that is not the scores on a form, as "A" alone would be."""
+    chosen = (layout.score_column, layout.x_column, layout.y_column)
+    forms = [plain(name) for name in chosen if name]
+    candidates = [
+        column
+        for column in range(len(sheet.names))
+        if not (_is_id(sheet, column) or _is_named(sheet, column, _COUNT))
+    ]
+    if len(candidates) < 2:
+        return None
+    for column in candidates:
+        name = plain(sheet.names[column])
+        if name not in forms and (name in _ANCHOR or "anchor" in name):
+            return column
+    return None
 
 
 def _is_named(sheet: Sheet, column: int, names: tuple[str, ...]) -> bool:

@@ -69,6 +69,19 @@ class CircleArc(_Shift):
 
     method: Literal["circle-arc"] = "circle-arc"
 
+    def problems(self, data: Design) -> Iterator[str]:
+        yield from super().problems(data)
+        forms = [form for form in ("x", "y") if form in data.inferred_ranges]
+        if forms:
+            inferred = " and ".join(f"{form} {data.scales[form]}" for form in forms)
+            options = " and ".join(f"--range-{form} LO:HI" for form in forms)
+            keywords = " and ".join(f"range_{form}" for form in forms)
+            yield (
+                "circle-arc passes through the lowest and highest possible scores, but these were "
+                f"only inferred from the data ({inferred}); give {options} (in Python, {keywords} "
+                "to read, or ranges to from_counts)"
+            )
+
     def estimate(self, data: Design, scores: Floats) -> dict[str, Estimate]:
         source, target = data.source_scale, data.target_scale
         slope = (target.high - target.low) / (source.high - source.low)
@@ -143,6 +156,15 @@ class Levine(_Synthetic):
     """Levine's observed-score method, with the form and the anchor classically congeneric."""
 
     method: Literal["levine"] = "levine"
+
+    def problems(self, data: Design) -> Iterator[str]:
+        yield from super().problems(data)
+        if data.anchor_is_assumed:
+            yield (
+                "Levine's formula depends on whether the anchor counts towards the scores; give "
+                "--anchor internal or --anchor external (in Python, make the data with "
+                "internal=True or internal=False)"
+            )
 
     def gamma(self, form: Estimate, anchor: Estimate, shared: Estimate, internal: bool) -> Estimate:
         return form / shared if internal else (form + shared) / (anchor + shared)

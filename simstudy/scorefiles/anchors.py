@@ -1,0 +1,28 @@
+"""Noticing an anchor in a file whose design was not given."""
+
+from simstudy.errors import InputError
+from simstudy.scorefiles.layout import Layout
+from simstudy.scorefiles.response_columns import usual_anchor_items
+from simstudy.scorefiles.score_columns import spare_anchor_column
+from simstudy.scorefiles.sheet import Sheet
+
+
+def check_no_anchor(sheet: Sheet, layout: Layout, files: int) -> None:
+    """An anchor suggests that the groups differ, which the designs without one would ignore."""
+    if items := usual_anchor_items(sheet):
+        found = f'anchor items, such as "{sheet.names[items[0]]}"'
+    elif (column := spare_anchor_column(sheet, layout)) is not None:
+        found = f'an anchor column, "{sheet.names[column]}"'
+    else:
+        return
+    if files == 1:
+        remedy = (
+            "Give --design sg if one group took both forms. With --design chained or --design "
+            "poststratified, give a file for each group."
+        )
+    else:
+        remedy = (
+            "Give --design chained or --design poststratified to adjust for a difference between "
+            "the groups, or --design eg to take them as equivalent."
+        )
+    raise InputError(f"{sheet.source} has {found}, so the design cannot be assumed. {remedy}")
