@@ -1,17 +1,15 @@
 """Presmoothers and bandwidth rules against brute force."""
 
-from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import minimize_scalar
 from scipy.stats import norm
 
 import simstudy as ss
-from simstudy.equating.continuize import bandwidths
-from simstudy.equating.continuize.kernels import KERNELS
-from simstudy.equating.continuize.smoother import Smoother
 
 from support import cases, simulated
 
@@ -72,20 +70,19 @@ def test_a_bandwidth_on_a_jump_has_no_modified_error():
     assert np.isnan(result.asee_mod).all()
 
 
-@pytest.mark.parametrize("case", [c for c in cases("kernel") if c.folder.name == "math20eg_pen1"])
-@pytest.mark.parametrize(
-    ("rule", "kequate"),
-    [("double-smoothing", [0.6618, 0.6083]), ("leave-one-out", [0.3853, 0.3822])],
-)
-def test_rules_against_kequate(case, rule, kequate):
-    """kequate's variance has the factor n / (n - 1), so the rules are given the same."""
-    method = ss.Kernel(presmooth={"degree": 2, "degree_y": 3})
-    for group, expected in zip(case.data().groups.values(), kequate, strict=True):
-        smoother = Smoother.of(KERNELS["gaussian"], method.presmooth.fit(group).margin(0))
-        n = group.sample.size
-        smoother = replace(smoother, variance=smoother.variance * (n / (n - 1)))
-        h = bandwidths.minimising(getattr(bandwidths, rule.replace("-", "_")), smoother)
-        assert h.value.item() == pytest.approx(expected, abs=1e-4)
+@pytest.mark.parametrize("rule", ["double-smoothing", "leave-one-out"])
+def test_rules_against_scipys_minimum_of_their_definitions(rule):
+    """A log-linear model of degree 2 leaves a discrete normal curve as it is."""
+    curves = norm.pdf(np.arange(21), 10.8, 3.8), norm.pdf(np.arange(27), 17.5, 5.2)
+    counts = [np.rint(1e10 * curve) for curve in curves]
+    data = ss.EquivalentGroups(*map(ss.from_counts, counts))
+    found = ss.equate(data, ss.Kernel(presmooth={"degree": 2}, bandwidth=rule)).quantities.value
+    for name, own in zip(("h_x", "h_y"), counts, strict=True):
+        criterion = partial(CRITERIA[rule], own / own.sum())
+        grid = np.geomspace(0.15, 10, 60)
+        best = np.argmin([criterion(h) for h in grid])
+        expected = minimize_scalar(criterion, tuple(grid[best - 1 : best + 2])).x
+        assert found[name] == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("cross", [[(1, 1)], [(1, 1), (2, 2)], [(3, 1)], []], ids=str)
