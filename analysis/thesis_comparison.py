@@ -1,6 +1,8 @@
 """Set a run of the thesis scenario beside the numbers that Marcq (2020) printed.
 
 python analysis/thesis_comparison.py runs/thesis
+
+It exits with 1 if the run has the thesis's 10,000 replications and misses the print.
 """
 
 import sys
@@ -12,6 +14,8 @@ import simstudy as ss
 
 DATA = Path(__file__).parent / "data"
 VERSIONS = {"kernel-as-printed": "reproduced", "kernel": "corrected"}
+REPLICATIONS = 10_000
+CLAIMS = {"Table 1": (16, 0.0001), "Tables 2 and 3": (252, 0.0015)}  # values, and the largest gap
 
 
 def errors(run: ss.Run) -> pd.DataFrame:
@@ -32,9 +36,24 @@ def bandwidths(run: ss.Run) -> pd.DataFrame:
     return pd.concat(versions, axis=1, join="inner").swaplevel(axis=1)[list(published)]
 
 
-def largest_gap(table: pd.DataFrame) -> float:
+def gaps_to_print(table: pd.DataFrame) -> pd.DataFrame:
     versions = table.swaplevel(axis=1)
-    return (versions["published"] - versions["reproduced"]).abs().max(axis=None)
+    return (versions["published"] - versions["reproduced"]).abs()
+
+
+def largest_gap(table: pd.DataFrame) -> float:
+    return gaps_to_print(table).max(axis=None)
+
+
+def misses(*tables: pd.DataFrame) -> list[str]:
+    """Where the tables fall short of docs/thesis.md. A value that is absent counts as a miss."""
+    found = []
+    for table, (name, (values, limit)) in zip(tables, CLAIMS.items(), strict=True):
+        if missed := values - (gaps_to_print(table) <= limit).to_numpy().sum():
+            found.append(
+                f"{name}: {missed} of {values} values are not within {limit} of the print."
+            )
+    return found
 
 
 @ss.figures.styled
@@ -74,6 +93,10 @@ def main(folder: str) -> None:
         f"replications: {largest_gap(by_bandwidth):.5f} in Table 1 and "
         f"{largest_gap(by_score):.4f} in Tables 2 and 3."
     )
+    if any(tally.done != REPLICATIONS for tally in run.tallies):
+        print(f"The gaps are checked only in a run of {REPLICATIONS:,} replications.")
+    elif missed := misses(by_bandwidth, by_score):
+        sys.exit("\n".join(missed))
 
 
 if __name__ == "__main__":
