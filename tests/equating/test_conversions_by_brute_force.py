@@ -39,7 +39,7 @@ def test_the_examinees_behind_each_score_of_the_form_that_is_equated(data, count
 
 
 def test_the_modified_error_of_a_difference_by_finite_differences():
-    """With 10^9 examinees a count can move by a small share; the rules do not depend on n."""
+    """Counts are whole, so only very large ones can move by a small share."""
     counts = [(X + 1) * 10**7, (Y + 1) * 10**7]
 
     def difference(x, y):
@@ -68,10 +68,12 @@ def test_bootstrap_errors_are_standard_deviations_over_paired_resamples():
     assert_allclose(table.bootstrap_seed, table.seed, rtol=0.1)
 
 
-def test_the_bootstrap_resamples_similar_groups_independently():
-    y = X + np.array([0, 0, 1, -2, 3, 0, -1, 2, 1, 0])
-    scores = [np.repeat(np.arange(10), counts) for counts in (X, y)]
-    result = ss.equate(groups(X, y), ss.Mean(presmooth="none")).bootstrapped(1500, seed=3)
+def test_the_bootstrap_resamples_the_groups_independently():
+    """Sorted groups of one size would move together if they shared their random numbers."""
+    rng = np.random.default_rng(4)
+    scores = np.sort([10 * rng.beta(2, 4, 120), 10 * rng.beta(5, 2, 120)])
+    data = ss.EquivalentGroups(*(ss.from_scores(s, ranges=(0, 10), real=True) for s in scores))
+    result = ss.equate(data, ss.Mean(presmooth="none")).bootstrapped(1500, seed=3)
     expected = np.sqrt(sum(one.var() / len(one) for one in scores))
     assert_allclose(result.resampled.se, expected, rtol=0.06)  # three simulation errors
 
