@@ -57,10 +57,11 @@ class Comparison:
                     remedy = "Use bootstrap_seed."
                 else:
                     remedy = "The bootstrap gives one: --bootstrap 1000, or bootstrapped()."
-                notes.append(
+                fault = (
                     f"{name} less {first_name} has no seed, as their covariance is unknown: "
-                    f"{error.reason}. {remedy}"
+                    f"{error.reason}."
                 )
+                notes.append(" ".join(filter(None, [fault, remedy, error.remedy])))
         return notes
 
     def bootstrapped(self, resamples: int = 1000, seed: int = 1) -> "Comparison":

@@ -269,7 +269,7 @@ def _check_covariances(sources: Collection[Source]) -> None:
     if len(models) > len(samples):
         raise UnknownCovarianceError(
             "they rest on different models of the same sample",
-            "Give both methods the same presmoothing.",
+            "For an analytic error, give both methods the same presmoothing.",
         )
 
 

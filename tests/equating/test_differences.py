@@ -124,3 +124,4 @@ def test_the_command_says_why_a_seed_is_missing(cli, here):
     for said in cli(*command).out, cli(*command, "--out", "table.csv").err:
         assert "mean less kernel has no seed" in said
         assert "--bootstrap" in said
+        assert "same presmoothing" in said
