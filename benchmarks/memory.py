@@ -55,7 +55,7 @@ CORNERS = {
     ),
     "neat, 3PL, N 1000": (
         ANCHORED | RESPONSES | GUESSING | {"n": 1000},
-        STRATIFIED | {"presmooth": {"model": "3pl", "covariance": "sandwich"}},
+        STRATIFIED | {"presmooth": "3pl"},
     ),
 }
 

@@ -65,7 +65,7 @@ def fit(model, count, priors):
     def ours():
         for source in sources:
             streams = source.streams(range(1, 5))[0]
-            calibrate(source.populations[0].draw(streams).responses, model, *priors)
+            calibrate(source.populations[0].draw(streams).responses, model, *priors, sandwich=True)
 
     def peer():
         for source in sources:
@@ -101,5 +101,5 @@ if __name__ == "__main__":
     equating()
     fit("2pl", 70, (None, None))
     fit("3pl", 40, (None, None))
-    fit("3pl", 40, ((1.2, 1.0), (-1.4, 0.5)))
+    fit("3pl", 40, ((1.2, 1.0), (-1.4, 0.5), (0.0, 3.0)))
     likelihoods()

@@ -13,7 +13,7 @@ from simstudy.numerics.arrays import Floats
 from simstudy.numerics.estimate import Estimate, propagate
 from simstudy.numerics.linalg import triangular_inverse
 
-_CORRECT = Kernel(presmooth=Irt(model="2pl"), bandwidth="pen1")
+_CORRECT = Kernel(presmooth=Irt(model="2pl", covariance="model"), bandwidth="pen1")
 
 
 class AsPrinted(Method):

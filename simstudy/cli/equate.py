@@ -15,9 +15,12 @@ _HELP = {
     "degree": "Of the log-linear model or CEF, for every score not set below; 4 by default.",
     "cross": "A cross term, repeatable; 1,1 by default. Or none, or full.",
     "select": "aic or bic: choose log-linear degrees from 2 up to those given.",
-    "covariance": "model (default), or sandwich: errors that allow for misfit or priors.",
+    "covariance": "model: the textbook's. sandwich: allows for misfit and priors; the default for "
+    "IRT. corrected: the sandwich for small samples too; the default for loglinear and cef.",
     "slope": "A normal prior on IRT slopes, or none. For the 3PL 1.2,1 by default.",
+    "intercept": "Likewise on intercepts. For the 3PL with a slope prior 0,3 by default.",
     "guessing": "A normal prior on the logit of guessing, or none; -1.4,0.5 by default.",
+    "linking": "For post-stratified IRT: stocking-lord (default) or mean-mean.",
     "bandwidth": "pen1 (default), pen1+pen2, silverman, double-smoothing, leave-one-out or linear. "
     "Or, in score units, one number or one each for X, Y, X's anchor and Y's anchor.",
     "anchor": "external (default), or internal if the anchor counts towards the scores. Levine "
@@ -50,7 +53,9 @@ def equate(
     select: Annotated[Text, _option("select")] = None,
     covariance: Annotated[Text, _option("covariance")] = None,
     slope_prior: Annotated[Text, _option("slope", "MEAN,SD")] = None,
+    intercept_prior: Annotated[Text, _option("intercept", "MEAN,SD")] = None,
     guessing_prior: Annotated[Text, _option("guessing", "MEAN,SD")] = None,
+    scale_linking: Annotated[Text, _option("linking")] = None,
     kernel: Annotated[Text, _option("gaussian (default), logistic or uniform.")] = None,
     bandwidth: Annotated[Text, _option("bandwidth", "RULE|H[,H...]")] = None,
     anchor: Annotated[Text, _option("anchor")] = None,

@@ -8,13 +8,14 @@ from simstudy.equating.polynomials import Polynomial
 from simstudy.faults import Faults, did_you_mean
 
 _POLYNOMIAL = tuple(Polynomial.model_fields)
+_IRT = ("slope_prior", "intercept_prior", "covariance", "scale_linking")
 _FOR_PRESMOOTHER = {
     "loglinear": (*_POLYNOMIAL, "select", "covariance"),
-    "rasch": ("slope_prior", "covariance"),
-    "2pl": ("slope_prior", "covariance"),
-    "3pl": ("slope_prior", "guessing_prior", "covariance"),
+    "rasch": _IRT,
+    "2pl": _IRT,
+    "3pl": (*_IRT, "guessing_prior"),
 }
-_FOR_METHOD = {"kernel": ("kernel", "bandwidth"), "cef": _POLYNOMIAL}
+_FOR_METHOD = {"kernel": ("kernel", "bandwidth"), "cef": (*_POLYNOMIAL, "covariance")}
 
 
 def build_methods(options: dict[str, Any], link: str | None, faults: Faults) -> dict[str, Recipe]:

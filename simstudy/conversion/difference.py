@@ -10,7 +10,6 @@ import numpy as np
 
 from simstudy.conversion.overlap import are_the_same, may_be_nested
 from simstudy.equating.designs import Design
-from simstudy.equating.methods import Identity
 from simstudy.equating.sample import Group
 from simstudy.errors import EquatingWarning, InputError
 from simstudy.numerics.arrays import Floats
@@ -32,7 +31,7 @@ def seed_between(first: "Equating", second: "Equating", independent: bool) -> Se
     if own is theirs:
         return _seed_of(own - theirs)
     for one in first, second:
-        if not (one.estimates["equated"].has_error or isinstance(one.method, Identity)):
+        if not one.estimates["equated"].loadings:
             raise UnknownCovarianceError(f"{type(one.method).__name__} gives no standard error")
     if not (own.has_error and theirs.has_error):  # the identity is correlated with nothing
         return _seed_of(own - theirs)
@@ -40,13 +39,14 @@ def seed_between(first: "Equating", second: "Equating", independent: bool) -> Se
     shared = _shared_samples(first.data, second.data)
     own_groups = _others(first.data, set(shared.values()))
     their_groups = _others(second.data, set(shared))
-    _check_separate(own_groups, their_groups, independent)
+    nested = [pair for pair in product(own_groups, their_groups) if may_be_nested(*pair)]
+    _refuse_if_equal(nested)
     if shared:
         seed = _seed_of(own - _relabelled(theirs, shared))
     else:
         seed = _seed_of_independent(own, theirs)
     if own_groups and their_groups and not independent:
-        warnings.warn(_caveat(own_groups, bool(shared)), EquatingWarning, stacklevel=3)
+        warnings.warn(_caveat(own_groups, bool(shared), nested), EquatingWarning, stacklevel=3)
     return seed
 
 
@@ -84,26 +84,23 @@ def _relabelled(estimate: Estimate, shared: dict[Hashable, Hashable]) -> Estimat
     return replace(estimate, loadings=loadings)
 
 
-def _check_separate(own_groups: list[Group], their_groups: list[Group], independent: bool) -> None:
-    for own, theirs in product(own_groups, their_groups):
-        if not may_be_nested(own, theirs):
-            continue
-        pair = f"Group {own.name} of this equating and group {theirs.name} of the other"
+def _refuse_if_equal(nested: list[tuple[Group, Group]]) -> None:
+    for own, theirs in nested:
         if own.sample.size == theirs.sample.size:
             raise InputError(
-                f"{pair} have the same scores, but were read in different ways (as with another "
-                "range, anchor or design), so the covariance of the equatings is unknown. Read the "
-                "data once, and equate them by both methods."
-            )
-        if not independent:
-            raise InputError(
-                f"{pair} may share examinees: no score is more frequent in the smaller of them. "
-                "The SEED would then be too large. Compare a subgroup with the rest of its group, "
-                "or give independent=True if these groups share nobody."
+                f"{_both(own, theirs)} have the same scores, but were read in different ways (as "
+                "with another range, anchor or design), so the covariance of the equatings is "
+                "unknown. Read the data once, and equate them by both methods."
             )
 
 
-def _caveat(own_groups: list[Group], shares_a_sample: bool) -> str:
+def _both(own: Group, theirs: Group) -> str:
+    return f"Group {own.name} of this equating and group {theirs.name} of the other"
+
+
+def _caveat(
+    own_groups: list[Group], shares_a_sample: bool, nested: list[tuple[Group, Group]]
+) -> str:
     if shares_a_sample:
         assumption = (
             f"allows for the sample that both equatings have, but takes group {own_groups[0].name} "
@@ -111,7 +108,13 @@ def _caveat(own_groups: list[Group], shares_a_sample: bool) -> str:
         )
     else:
         assumption = "takes the two data sets as independent"
-    return (
+    caveat = (
         f"The SEED {assumption}. It is wrong if any examinees are in both; give independent=True "
         "if none are."
     )
+    if nested:  # which a small group can also be by chance
+        caveat += (
+            f" {_both(*nested[0])} may share examinees, since no score is more frequent in the "
+            "smaller. Compare a subgroup with the rest of its group."
+        )
+    return caveat

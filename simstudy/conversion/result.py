@@ -3,6 +3,7 @@
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -16,8 +17,9 @@ from simstudy.equating.continuize.continuous import Continuous, link
 from simstudy.equating.designs import Design
 from simstudy.equating.margins import Margin
 from simstudy.equating.methods import CircleArc, Kernel, Method, Recipe
+from simstudy.equating.methods.base import with_error_of
+from simstudy.equating.standard_errors import StandardErrors
 from simstudy.errors import EquatingError, EquatingWarning, InputError
-from simstudy.numerics import status as statuses
 from simstudy.numerics.arrays import Bools, Floats, Ints
 from simstudy.numerics.estimate import Z_95, Estimate
 from simstudy.numerics.status import Status
@@ -46,13 +48,13 @@ def equate(
     if not (points.size and np.all((low <= points) & (points <= high))):
         raise InputError(f"Give one or more scores to equate, all between {low:g} and {high:g}.")
     estimates = method.apply(data, points)
-    code = estimates["equated"].status
-    status = Status(code[0])
-    if statuses.failed(code)[0]:
+    result = Equating(data, method, points, estimates)
+    status = Status.labelled(result.status)
+    if not status.has_estimate:
         raise EquatingError(f"No equating: {status.explanation}.{_culprits(data, status)}", status)
     if status != Status.OK:
         warnings.warn(f"Note that {status.explanation}.", EquatingWarning, stacklevel=2)
-    return Equating(data, method, points, estimates)
+    return result
 
 
 def _culprits(data: Design, status: Status) -> str:
@@ -75,10 +77,12 @@ class Distribution:
     """A continuized score distribution. Its errors include those of any bandwidth."""
 
     continuous: Continuous
+    for_errors: Continuous  # the same, unless its model was chosen by AIC or BIC
 
     @np.errstate(all="ignore")
     def cdf(self, scores: ArrayLike) -> WithError:
-        return _only_row(self.continuous.cdf(_row(scores)))
+        at = _row(scores)
+        return _only_row(with_error_of(self.for_errors.cdf(at), self.continuous.cdf(at)))
 
     @np.errstate(all="ignore")
     def pdf(self, scores: ArrayLike) -> Floats:
@@ -90,7 +94,8 @@ class Distribution:
         wanted = _row(probabilities)
         if not np.all((wanted > 0) & (wanted < 1)):
             raise InputError("Probabilities must lie strictly between 0 and 1.")
-        return _only_row(self.continuous.quantile(wanted))
+        quantiles = self.continuous.quantile(wanted)
+        return _only_row(with_error_of(self.for_errors.quantile(wanted), quantiles))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,16 +116,18 @@ class Equating:
     @property
     def asee(self) -> Floats:
         """The asymptotic standard error of equating, with bandwidths treated as known."""
-        return _only_row(self.estimates["equated"].untuned()).se
+        asee: Floats = self._errors.asee[0].copy()
+        return asee
 
     @property
     def asee_mod(self) -> Floats:
         """The standard error that allows for choosing the bandwidths; NaN if there are none."""
-        return _modified(self.estimates["equated"])
+        asee_mod: Floats = self._errors.asee_mod[0].copy()
+        return asee_mod
 
     @property
     def status(self) -> str:
-        return Status(self.estimates["equated"].status[0]).label
+        return Status(self._errors.status[0]).label
 
     @property
     def examinees(self) -> Floats:
@@ -229,7 +236,9 @@ class Equating:
         margins = {one.name: one for leg in recipe.legs(self.data) for one in leg}
         if margin not in margins:
             raise InputError(f"There is no margin {margin!r}; choose from {', '.join(margins)}.")
-        return Distribution(recipe.continuize(margins[margin])[0])
+        continuous, _ = recipe.continuize(margins[margin])
+        for_errors, _ = recipe.for_errors().continuize(margins[margin])
+        return Distribution(continuous, for_errors)
 
     @np.errstate(all="ignore")
     def percent_relative_error(self, moments: int = 10) -> "pd.DataFrame":
@@ -259,6 +268,10 @@ class Equating:
         details = "\n".join([*self.data.notes, self.details()])
         return printing.html(details, printing.conversion_table({"": self.table()}))
 
+    @cached_property
+    def _errors(self) -> StandardErrors:
+        return StandardErrors.of(self.estimates["equated"])
+
     def _recipe(self) -> Recipe:
         if not isinstance(self.method, Recipe) or isinstance(self.method, CircleArc):
             raise InputError("This method does not work by linking continuous distributions.")
@@ -283,11 +296,6 @@ def _row(values: ArrayLike) -> Floats:
 
 def _only_row(estimate: Estimate) -> WithError:
     return WithError(estimate.value[0], estimate.se[0])
-
-
-def _modified(estimate: Estimate) -> Floats:
-    se: Floats = estimate.modified_se[0]
-    return se
 
 
 def _frame(**columns: Any) -> "pd.DataFrame":

@@ -1,9 +1,9 @@
 """One independent group of examinees."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class Sample:
     true_items: Items | None = None  # if `counts` are those that items imply for normal abilities
     anchor_is_assumed: bool = False  # real data, whose anchor nobody said is internal or external
     inferred_ranges: tuple[int, ...] = ()  # the scores whose scale may end where the data do
+    many_responses: Callable[[int], Responses] | None = None  # that stand for expected `counts`
     identity: Hashable = field(default_factory=object, repr=False)  # equal only for the same data
     shared: Shared = field(default_factory=Shared, init=False, repr=False)  # its fits
 
@@ -114,6 +115,18 @@ class Sample:
         return Sample.tabulate((scale,), [nearest]).frequencies(0)
 
     @cached_property
+    def occupied(self) -> "Occupied":
+        """Some cells of the flattened table, among them all that have a count.
+
+        At most `size` cells are occupied, and keeping that many makes every replication alike.
+        Only a population's expected counts occupy more.
+        """
+        counts = self.table.reshape(self.replications, -1)
+        kept = max(self.size, np.count_nonzero(counts, axis=1).max())
+        cells = np.argsort(counts == 0, axis=1, kind="stable")[:, :kept]
+        return Occupied(cells, np.take_along_axis(counts, cells, axis=1) / self.size)
+
+    @cached_property
     def distinct(self) -> Ints:
         """(R, variables + 1): the number of different values of each score, and of the pair.
 
@@ -124,6 +137,11 @@ class Sample:
             return np.stack([np.count_nonzero(t, axis=tuple(range(1, t.ndim))) for t in tables], 1)
         counts = _distinct(self.real_scores[:, : 10 * _PLENTY])
         return counts if counts.min() >= _PLENTY else _distinct(self.real_scores)
+
+
+class Occupied(NamedTuple):
+    cells: Ints  # (R, k)
+    shares: Floats  # (R, k): the proportion of the examinees in each
 
 
 def can_coincide(scales: tuple[Scale, ...], total: Floats, anchor: Floats) -> Bools:

@@ -1,9 +1,10 @@
 """Marginal maximum likelihood (or posterior mode) estimates of item parameters."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
 from scipy.special import expit, ndtri
 
 from simstudy.irt.items import normal_grid
@@ -14,36 +15,26 @@ from simstudy.irt.posterior_sums import classical_sums
 from simstudy.irt.responses import Responses
 from simstudy.numerics import status as statuses
 from simstudy.numerics.arrays import Floats, Ints, any_in_row
-from simstudy.numerics.linalg import add_to_diagonals
-from simstudy.numerics.minimize import Evaluation, Objective, minimize
+from simstudy.numerics.linalg import add_to_diagonals, square_roots
+from simstudy.numerics.minimize import Evaluation, Minimum, Objective, minimize
 from simstudy.numerics.status import Status
 
 SLOPE_BOUND = 20.0
+INTERCEPT_BOUND = 20.0  # of the 3PL, in which an item that is only ever guessed has no optimum
 _TOLERANCE = 3e-7  # on the Newton decrement: a last step of about 1e-6, which is then taken
 _LONGEST_STEP = 2.0
 
 _TYPICAL_GUESSING = -1.4  # on the logit scale
+_HARD_ITEM = (1.0, -3.0)  # a slope and an intercept
 
 Prior = tuple[float, float] | None  # the mean and standard deviation of a normal
 
 
 class Calibration(NamedTuple):
     parameters: Floats  # (R, k): J slopes, J intercepts and, for the 3PL, J logits of guessing
-    root: Floats  # (R, k, free): root @ root' is the inverse of the observed information
+    root: Floats  # (R, k, free): root @ root' is their covariance
     log_likelihood: Floats  # (R,), without the priors
     status: Ints
-    prior_precision: Floats  # (k,)
-
-    def sampling_root(self) -> Floats:
-        """Priors add P to the information H but do not vary, which gives H^-1 (H - P) H^-1."""
-        roots = np.empty_like(self.root)
-        for row, root in enumerate(self.root):
-            from_priors = np.nan_to_num((root.T * self.prior_precision) @ root, copy=False)
-            # numpy's eigh would hold two more matrices.
-            shares, axes = eigh(from_priors.T, overwrite_a=True, driver="evd")
-            axes *= np.sqrt(np.maximum(1 - shares, 0))
-            np.matmul(root, axes, out=roots[row])
-        return roots
 
 
 def calibrate(
@@ -51,11 +42,14 @@ def calibrate(
     model: Literal["rasch", "2pl", "3pl"],
     slope_prior: Prior = None,
     guessing_prior: Prior = None,
+    intercept_prior: Prior = None,
+    sandwich: bool = False,
 ) -> Calibration:
     """Fit the model to each data set, with standard normal abilities.
 
-    The Rasch model has one slope for all items, which amounts to a free ability variance. A slope
-    that reaches `SLOPE_BOUND` is held there and treated as known.
+    The Rasch model has one slope for all items, which amounts to a free ability variance. A
+    parameter that reaches its bound is held there and treated as known. The covariance is the
+    inverse of the observed information, priors included, or else the `sandwich`.
     """
     items, examinees = responses.items, responses.examinees
     patterns, grid = Patterns.of(responses), normal_grid(items)
@@ -65,7 +59,7 @@ def calibrate(
     correct, with_total = sums[:, 0], sums[:, 1]
     constant = np.any(np.abs(correct - 0.5) > 0.5 - 0.5 / examinees, axis=1)
 
-    likelihood: Objective
+    likelihood: Likelihood2pl | Likelihood3pl
     squared = model == "3pl" and guessing_prior is None  # then c may be 0, which has no logit
     if model == "3pl":
         guessing = guessing_prior[0] if guessing_prior else _TYPICAL_GUESSING
@@ -73,34 +67,49 @@ def calibrate(
         first = np.exp(guessing / 2) if squared else guessing
         start = np.concatenate([start, np.full_like(correct, first)], axis=1)
         likelihood = Likelihood3pl(patterns, grid, squared)
-        priors = [slope_prior, None, guessing_prior]
+        priors = [slope_prior, intercept_prior, guessing_prior]
+        bounds = [SLOPE_BOUND, INTERCEPT_BOUND, np.inf]
     else:
         start = _start(correct, with_total, 0.0)
-        likelihood, priors = Likelihood2pl(patterns, correct, grid), [slope_prior, None]
+        likelihood = Likelihood2pl(patterns, correct, grid)
+        priors = [slope_prior, intercept_prior]
+        bounds = [SLOPE_BOUND, np.inf]
+    objective: Objective = likelihood
     slopes = items
     if model == "rasch":
         slopes, tie = 1, np.repeat(np.eye(items + 1), [items] + [1] * items, axis=0)
         start = np.matvec(tie.T / tie.sum(axis=0)[:, None], start)
         start[:, 0] = np.maximum(start[:, 0], 0.2)
-        likelihood = _tied(likelihood, tie)
+        objective = _tied(likelihood, tie)
     start[constant] = np.nan
 
     sizes = [slopes] + [items] * (len(priors) - 1)
     centre, sd = np.repeat([prior or (0.0, np.inf) for prior in priors], sizes, axis=0).T
     precision = 1 / (sd**2 * examinees)
-    bound = np.where(np.arange(sum(sizes)) < slopes, SLOPE_BOUND, np.inf)
-    if isinstance(likelihood, Likelihood3pl):
-        start = likelihood.warm_up(start, centre, precision)
-    objective = _penalised(likelihood, centre, precision) if any(priors) else likelihood
-    found = minimize(
-        objective, start, _TOLERANCE, bound=bound, longest_step=_LONGEST_STEP, secant=True
+    if any(priors):
+        objective = _penalised(objective, centre, precision)
+    bound = np.repeat(bounds, sizes)
+    solve = partial(
+        minimize,
+        objective,
+        tolerance=_TOLERANCE,
+        bound=bound,
+        longest_step=_LONGEST_STEP,
+        secant=True,
     )
+    if isinstance(likelihood, Likelihood3pl):
+        start = np.clip(likelihood.warm_up(start, centre, precision), -bound, bound)
+        found = _better_mode(solve, solve(start), items)
+    else:
+        found = solve(start)
 
-    parameters, root = found.point, found.root / np.sqrt(examinees)
+    parameters, root = found.point, found.root
     log_likelihood = -examinees * (found.value - _penalty(parameters, centre, precision))
     if model == "rasch":
         parameters, root = np.matvec(tie, parameters), tie @ root
-        precision = (tie / tie.sum(axis=0)) @ precision
+    if sandwich:
+        _make_sandwich(root, likelihood, parameters)
+    root /= np.sqrt(examinees)
     if squared:
         size = np.maximum(np.abs(parameters[:, -items:]), 1e-100)
         root[:, -items:] *= np.copysign(2 / size, parameters[:, -items:])[..., None]
@@ -108,10 +117,43 @@ def calibrate(
     status = statuses.first(
         statuses.where(constant, Status.CONSTANT_ITEM),
         found.status,
-        statuses.where(any_in_row(found.held), Status.SLOPE_AT_BOUND),
+        statuses.where(any_in_row(found.held[:, :slopes]), Status.SLOPE_AT_BOUND),
+        statuses.where(any_in_row(found.held[:, slopes:]), Status.INTERCEPT_AT_BOUND),
         statuses.where(any_in_row(parameters[:, :items] < 0), Status.NEGATIVE_SLOPE),
     )
-    return Calibration(parameters, root, log_likelihood, status, examinees * precision)
+    return Calibration(parameters, root, log_likelihood, status)
+
+
+def _better_mode(solve: Callable[[Floats], Minimum], found: Minimum, items: int) -> Minimum:
+    """Fit a 3PL with negative slopes again, starting those items as hard ones; keep the better.
+
+    An item at the level of chance has two modes: only the ablest know it, or only the weakest do.
+    """
+    negative = found.point[:, :items] < 0
+    if not negative.any():
+        return found
+    start = np.where(any_in_row(negative)[:, None], found.point, np.nan)
+    start[:, :items][negative], start[:, items : 2 * items][negative] = _HARD_ITEM
+    again = solve(start)
+    better = again.value < found.value - _TOLERANCE**2
+    for kept, other in zip(found, again, strict=True):
+        kept[better] = other[better]
+    return found
+
+
+def _make_sandwich(
+    roots: Floats, likelihood: Likelihood2pl | Likelihood3pl, parameters: Floats
+) -> None:
+    """Turn roots of H^-1 into roots of H^-1 S H^-1 (White 1982), in place.
+
+    H is the mean information with the priors' share, and S the covariance of the examinees' scores.
+    Under priors their mean is not 0, so S is centred.
+    """
+    rows = np.flatnonzero(np.isfinite(roots[:, 0, 0]))
+    for row in rows.tolist():
+        root = roots[row]
+        covariance = root.T @ likelihood.score_covariance(parameters[row], row) @ root
+        root[:] = root @ square_roots(covariance[None])[0]
 
 
 def _start(correct: Floats, with_total: Floats, guessing: float) -> Floats:

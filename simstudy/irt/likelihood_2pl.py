@@ -6,7 +6,7 @@ import numpy as np
 
 from simstudy.irt.items import Grid, logits
 from simstudy.irt.patterns import Patterns
-from simstudy.irt.posterior_sums import posterior_sums
+from simstudy.irt.posterior_sums import posterior_sums, score_sums
 from simstudy.numerics.arrays import Floats, Ints
 from simstudy.numerics.minimize import Evaluation
 
@@ -27,10 +27,7 @@ class Likelihood2pl:
     def __call__(self, parameters: Floats, rows: Ints, with_hessian: bool) -> Evaluation:
         patterns, nodes, items = self.patterns, self.grid.nodes, self.patterns.items
         slopes, intercepts = parameters[:, :items].copy(), parameters[:, items:]
-        odds = np.exp(logits(slopes, intercepts, nodes))
-        total = 1 + odds
-        curves = np.divide(odds, total, out=odds)
-        log_base = np.log(self.grid.weights) - np.ones(items) @ np.log(total)
+        curves, total, log_base = self._curves(slopes, intercepts)
         log_marginal, mass, ability, overlap, drift, spread = posterior_sums(
             patterns.packed, patterns.shares, patterns.distinct, rows, slopes, log_base, nodes,
             with_hessian,
@@ -56,3 +53,32 @@ class Likelihood2pl:
         for row, column, power in ((a, a, 0), (a, d, 1), (d, a, 1), (d, d, 2)):
             hessian[:, row, column] += complete[..., power]
         return Evaluation(value, gradient, hessian)
+
+    def score_covariance(self, parameters: Floats, row: int) -> Floats:
+        """One data set's covariance of the examinees' scores.
+
+        With p an examinee's posterior, the score is (x E[t], x) - (grad A) p.
+        """
+        patterns, nodes = self.patterns, self.grid.nodes
+        slopes, intercepts = np.split(parameters, 2)
+        curves, _, log_base = self._curves(slopes, intercepts)
+        packed = patterns.packed[row, : patterns.distinct[row]]
+        overlap, with_posterior, pairs = score_sums(
+            packed, patterns.shares[row], slopes, log_base, nodes
+        )
+        grad_a = np.concatenate([curves * nodes, curves])
+        cross = (np.concatenate(with_posterior[1::-1]) - grad_a @ overlap / 2) @ grad_a.T
+        products: Floats = np.block([[pairs[2], pairs[1]], [pairs[1], pairs[0]]])
+        products -= cross
+        products -= cross.T
+        mean = np.concatenate([np.diag(pairs[1]), np.diag(pairs[0])]) - grad_a @ overlap.sum(axis=1)
+        products -= np.outer(mean, mean)
+        return products
+
+    def _curves(self, slopes: Floats, intercepts: Floats) -> tuple[Floats, Floats, Floats]:
+        """At each node: the chances of being right, 1 over those of being wrong, and log w - A."""
+        odds = np.exp(logits(slopes, intercepts, self.grid.nodes))
+        total = 1 + odds
+        curves = np.divide(odds, total, out=odds)
+        log_base = np.log(self.grid.weights) - np.ones(self.patterns.items) @ np.log(total)
+        return curves, total, log_base

@@ -52,6 +52,19 @@ class Likelihood3pl:
                     curves.add_information(hessian[i], packed, shares, posterior, mass, right)
         return Evaluation(value, gradient, hessian)
 
+    def score_covariance(self, parameters: Floats, row: int) -> Floats:
+        """One data set's covariance of the examinees' scores."""
+        mean = np.zeros(len(parameters))
+        products = np.zeros((len(parameters), len(parameters)))
+        curves = _Curves(parameters, self.grid, self.squared)
+        for packed, shares in self.patterns.blocks(row, _BLOCK):
+            posterior = np.empty((len(packed), len(self.grid.nodes)))
+            _, mass, right = curves.counts(packed, shares, posterior)
+            mean += curves.score(mass, right).ravel()
+            curves.add_score_products(products, packed, shares, posterior)
+        products -= np.outer(mean, mean)
+        return products
+
     def warm_up(self, start: Floats, centre: Floats, precision: Floats) -> Floats:
         """EM cycles on every other node, each with one scoring step an item, under normal priors.
 
@@ -105,6 +118,21 @@ class _Curves:
         blocks: Floats = np.vecdot(self.v[:, None], self.v * (self.correct * self.wrong * mass))
         return blocks
 
+    def add_score_products(
+        self, total: Floats, packed: Ints, shares: Floats, posterior: Floats
+    ) -> None:
+        """Add these patterns' shares of s s' to `total`. This overwrites `posterior`."""
+        items, nodes = self.correct.shape
+        v = self.v.reshape(-1, nodes)
+        expected = (self.v * self.correct).reshape(-1, nodes)
+        posterior *= np.sqrt(shares)[:, None]
+        for some in slices(len(packed), _IN_CACHE):
+            right_answers = unpack(packed[some], items).T.astype(float, order="C")
+            scores = v @ posterior[some].T
+            scores.reshape(3, items, -1)[:] *= right_answers
+            scores -= expected @ posterior[some].T
+            total += scores @ scores.T
+
     def add_information(
         self,
         information: Floats,
@@ -116,19 +144,13 @@ class _Curves:
     ) -> None:
         """Add these patterns' share to the (3 J, 3 J) `information`."""
         items, nodes = right.shape
-        v, expected = self.v.reshape(-1, nodes), (self.v * self.correct).reshape(-1, nodes)
+        expected = (self.v * self.correct).reshape(-1, nodes)
         cross = ((self.v * right).reshape(-1, nodes) - expected * mass / 2) @ expected.T
         information += cross
         information += cross.T
         del cross  # to make room for the next matrix
         information -= pair_sums(packed, shares, posterior, self.v)
-        posterior *= np.sqrt(shares)[:, None]
-        for some in slices(len(packed), _IN_CACHE):
-            right_answers = unpack(packed[some], items).T.astype(float, order="C")
-            scores = v @ posterior[some].T
-            scores.reshape(3, items, -1)[:] *= right_answers
-            scores -= expected @ posterior[some].T
-            information += scores @ scores.T
+        self.add_score_products(information, packed, shares, posterior)
 
         t, (_, by_z, by_g), j = self.grid.nodes, self.v, np.arange(items)
         zz, gg = by_z * (1 - by_z), self.bend * (1 + self.know) / self.odds - by_g**2

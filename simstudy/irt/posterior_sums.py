@@ -67,15 +67,7 @@ def posterior_sums(
     )
     for r in range(n):
         patterns, share = packed[rows[r], : distinct[rows[r]]], shares[rows[r]]
-        lowest = span = 0.0
-        for slope in slopes[r]:
-            lowest += min(slope, 0.0)
-            span += abs(slope)
-        posterior, log_total, mean = _posteriors(
-            log_base[r], nodes, lowest - 2 * _SPACING, int(span / _SPACING) + 7
-        )
-        positions = _byte_sums(slopes[r] / _SPACING, width)
-        positions[0] -= lowest / _SPACING
+        positions, posterior, log_total, mean = _on_grid(slopes[r], log_base[r], nodes, width)
         weight = _spread_examinees(patterns, share, positions, mean, ability[r])
         for g in range(len(weight)):
             log_marginal[r] += weight[g] * log_total[g]
@@ -89,6 +81,53 @@ def posterior_sums(
                 )
             _spread_responses(patterns, share, positions, variance, posterior, drift[r], spread[r])
     return log_marginal, mass, ability, overlap, drift, spread
+
+
+@compiled
+def score_sums(
+    patterns: Ints, shares: Floats, slopes: Floats, log_base: Floats, nodes: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """One data set's means of p p' (Q, Q), x p' E[t]^k (3, J, Q) and x x' E[t]^k (3, J, J).
+
+    The power k runs from 0 to 2, and p is an examinee's posterior on the nodes.
+    """
+    items = len(slopes)
+    positions, posterior, _, mean = _on_grid(slopes, log_base, nodes, patterns.shape[1])
+    weight = _spread_examinees(patterns, shares, positions, mean, np.empty(items))
+    weighted = np.empty_like(posterior)
+    for g in range(len(weight)):
+        for t in range(len(nodes)):
+            weighted[g, t] = posterior[g, t] * weight[g]
+    overlap = np.dot(weighted.T, posterior)
+
+    with_posterior, pairs = np.empty((3, items, len(nodes))), np.empty((3, items, items))
+    power = np.ones(len(mean))
+    for k in range(3):
+        _spread_responses(
+            patterns, shares, positions, power, posterior, with_posterior[k], pairs[k]
+        )
+        for g in range(len(mean)):
+            power[g] *= mean[g]
+            for t in range(len(nodes)):
+                posterior[g, t] *= mean[g]
+    return overlap, with_posterior, pairs
+
+
+@compiled
+def _on_grid(
+    slopes: Floats, log_base: Floats, nodes: Floats, width: int
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """What each byte of a pattern adds to its place on the grid of s, and then `_posteriors`."""
+    lowest = span = 0.0
+    for slope in slopes:
+        lowest += min(slope, 0.0)
+        span += abs(slope)
+    posterior, log_total, mean = _posteriors(
+        log_base, nodes, lowest - 2 * _SPACING, int(span / _SPACING) + 7
+    )
+    positions = _byte_sums(slopes / _SPACING, width)
+    positions[0] -= lowest / _SPACING
+    return positions, posterior, log_total, mean
 
 
 @compiled

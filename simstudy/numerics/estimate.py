@@ -85,8 +85,13 @@ class Estimate:
 
     @classmethod
     def exact(cls, value: Floats) -> Estimate:
-        """Numbers with no sampling error."""
+        """Numbers with no sampling error. As a method's answer, they have no standard error."""
         return cls(value, {}, statuses.all_ok(len(value)))
+
+    @classmethod
+    def certain(cls, value: Floats) -> Estimate:
+        """Exact numbers that, as a method's answer, have a standard error of 0."""
+        return cls(value, {_NO_ERROR: np.empty((*value.shape, 0))}, statuses.all_ok(len(value)))
 
     @classmethod
     def reported(
@@ -157,7 +162,7 @@ class Estimate:
 
     def as_tuning(self) -> Estimate:
         """This estimate as a tuning parameter, whose error `untuned` can later take out."""
-        loadings = self.total_loadings() or {_NO_ERROR: np.empty((*self.value.shape, 0))}
+        loadings = self.total_loadings() or Estimate.certain(self.value).loadings
         return replace(self, loadings={s._replace(tuning=True): x for s, x in loadings.items()})
 
     def untuned(self) -> Estimate:

@@ -35,6 +35,15 @@ class Family:
 
         return Blocks(slices(self.log_base.size, POINTS_AT_ONCE // width * width), at)
 
+    def features_at(self, cells: Ints) -> Floats:
+        """u at some cells of the flattened grid, along a new last axis."""
+        m, n = self.terms.T
+        rows, columns = np.divmod(cells, len(self.second))
+        features: Floats = self.first[:, m].take(rows, axis=0)
+        if len(self.second) > 1:
+            features *= self.second[:, n].take(columns, axis=0)
+        return features
+
     def coefficients(self, theta: Floats) -> Floats:
         """theta laid out as (R, M, N) matrices."""
         matrix = np.zeros((len(theta), self.first.shape[1], self.second.shape[1]))

@@ -1,7 +1,7 @@
 """Linear algebra in which a singular matrix spoils only its own replication."""
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import dpotrf, dpstrf, dtrtri
 
 from simstudy.numerics.arrays import Bools, Floats
 
@@ -40,6 +40,21 @@ def _fill_inverse_roots(matrices: Floats, roots: Floats) -> Bools:
     definite: Bools = np.all(inflation < 1 / _SMALLEST_PIVOT, axis=1)
     roots[~definite] = np.nan
     return definite
+
+
+def square_roots(matrices: Floats) -> Floats:
+    """For each symmetric A with no negative eigenvalue, a C with C C' = A. It overwrites A.
+
+    Cholesky's method with pivoting, so A may be singular. C is NaN where A is not finite.
+    """
+    for matrix in matrices:
+        if np.isfinite(matrix).all():
+            factor, order, rank, _ = dpstrf(matrix.T, lower=True, overwrite_a=True)
+            factor[:, rank:] = 0
+            matrix[order - 1] = np.tril(factor)
+        else:
+            matrix[:] = np.nan
+    return matrices
 
 
 def add_to_diagonals(matrices: Floats, amounts: Floats | Bools | float) -> None:

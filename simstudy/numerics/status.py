@@ -17,6 +17,8 @@ class Status(IntEnum):
     BANDWIDTH_NOT_SMOOTH = 3
     NO_STANDARD_ERROR = 4
     NOT_MONOTONE = 5
+    ANCHOR_SCORE_MERGED = 6
+    INTERCEPT_AT_BOUND = 7
     CONSTANT_ITEM = 100
     TOO_FEW_SCORES = 101
     NOT_CONVERGED = 102
@@ -54,17 +56,21 @@ _EXPLANATIONS = {
     Status.NEGATIVE_SLOPE: "an item's slope is negative; check that it is keyed the right way",
     Status.BANDWIDTH_NOT_SMOOTH: "the bandwidth is not a smooth interior optimum, so it has no "
     "standard error and there is no modified ASEE",
-    Status.NO_STANDARD_ERROR: "the estimate has no standard error, because the information is "
-    "singular or no data lie behind the score",
+    Status.NO_STANDARD_ERROR: "some scores have no standard error, because no data lie behind "
+    "them or the information is singular",
     Status.NOT_MONOTONE: "the equated scores decrease somewhere; presmooth or use another method",
+    Status.ANCHOR_SCORE_MERGED: "an anchor score occurs in only one group, so it was merged with "
+    "the nearest that the other group has; presmoothing avoids this",
+    Status.INTERCEPT_AT_BOUND: "an item's intercept ran away and was held at its bound, as when "
+    "hardly anyone does better on it than by guessing",
     Status.CONSTANT_ITEM: "everyone answered an item alike, so its parameters do not exist; "
     "remove it or presmooth with a log-linear model",
     Status.TOO_FEW_SCORES: "too few distinct scores were observed for the model; lower its degree",
     Status.NOT_CONVERGED: "the fit did not converge; use a simpler model",
     Status.QUADRATURE_FAILED: "the fitted density is too sharp to integrate; lower its degree "
     "or narrow the score range",
-    Status.EMPTY_ANCHOR_SCORE: "an anchor score occurs in only one group, so post-stratification "
-    "is undefined; presmooth or use the chained link",
+    Status.EMPTY_ANCHOR_SCORE: "the groups have too few anchor scores in common to be "
+    "post-stratified; presmooth or use the chained link",
     Status.UNDEFINED: "the method has no value at some score, as when a variance is 0",
     Status.ERROR: "the method raised an exception; the next run tries again",
     Status.CRASHED: "the method killed its worker process twice; the next run tries again",

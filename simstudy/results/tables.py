@@ -45,6 +45,7 @@ _MEASURED = {"equated", "asee", "asee_mod", "value", "se"}  # too varied to gain
 
 Notes: TypeAlias = dict[str, dict[str, list[int]]]
 """A file's "statuses" other than ok and its "errors", each with the replications that have it."""
+NEEDS_EXAMINEES = "needs examinees"  # a truth's note: the method refused the expected counts
 
 
 class Labels(NamedTuple):

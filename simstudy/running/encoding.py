@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from simstudy.errors import InputError
-from simstudy.numerics.arrays import Floats
+from simstudy.numerics.arrays import Floats, Ints
 from simstudy.numerics.status import Status
-from simstudy.results.tables import Labels, Notes
+from simstudy.results.tables import NEEDS_EXAMINEES, Labels, Notes
 from simstudy.running.replicate import Outcome
 from simstudy.simulation.sampler import Sampler
 from simstudy.simulation.truth import target_population
@@ -33,10 +33,7 @@ def replication_tables(
     }
     yield "quantities", quantities, {}
 
-    status = np.repeat(outcome.status[:, None], len(scores), axis=1)
-    lacking = np.isnan(outcome.asee) & np.isfinite(outcome.asee).any(axis=1, keepdims=True)
-    status[lacking & (status == Status.OK)] = Status.NO_STANDARD_ERROR
-    codes = np.searchsorted(list(Status), status.ravel()).astype(np.int32)
+    codes = np.searchsorted(list(Status), _by_score(outcome).ravel()).astype(np.int32)
     results = {
         "replication": np.repeat(replications, len(scores)),
         "score": np.tile(scores, len(replications)),
@@ -48,12 +45,24 @@ def replication_tables(
     yield "results", results, _notes(outcome, replications)
 
 
+def _by_score(outcome: Outcome) -> Ints:
+    """(R, m) statuses. Where only some scores lack a standard error, the others are ok."""
+    status = np.repeat(outcome.status[:, None], outcome.asee.shape[1], axis=1)
+    has_modified = np.isfinite(outcome.asee_mod).any(axis=1, keepdims=True)
+    lacking = np.isnan(outcome.asee) | (has_modified & np.isnan(outcome.asee_mod))
+    spared = lacking.any(axis=1, keepdims=True) & ~lacking
+    status[spared & (status == Status.NO_STANDARD_ERROR)] = Status.OK
+    return status
+
+
 def truth_table(outcome: Outcome, scores: Floats) -> Table:
-    """Its notes let a later run try again, unless the method simply has no such value."""
+    """Its notes say why a value is null, and whether a later run should try again."""
     raised = outcome.errors[0]
     # Expected counts refuse `scores()`, and their `responses` are None.
-    needs_examinees = raised and (raised.kind is InputError or "'NoneType'" in raised.message)
-    notes = {} if needs_examinees else _notes(outcome, [0])
+    if raised and (raised.kind is InputError or "'NoneType'" in raised.message):
+        notes: Notes = {"statuses": {}, "errors": {}, NEEDS_EXAMINEES: {raised.message: [0]}}
+    else:
+        notes = _notes(outcome, [0])
     return "truth", {"score": scores, "equated": outcome.equated[0]}, notes
 
 

@@ -39,18 +39,39 @@ def built_in(record: dict[str, Any]) -> Method | None:
     """The method, unless it is a user's."""
     if ":" in record["method"]:
         return None
+    record = _as_it_ran(record)
     return _validated(METHODS.get(record["method"], Options), record)  # type: ignore[no-any-return]
+
+
+def _as_it_ran(record: dict[str, Any]) -> dict[str, Any]:
+    """A record of format 1, with the later settings whose defaults are not what it did."""
+    if record["method"] == "cef":
+        record = {"covariance": "sandwich"} | record
+    presmoothing = record.get("presmooth", {})
+    if presmoothing.get("model") in ("rasch", "2pl", "3pl"):
+        earlier = {"intercept_prior": "none", "scale_linking": "mean-mean"}
+        record = record | {"presmooth": earlier | presmoothing}
+    return record
 
 
 def completed(record: dict[str, Any], like: Method | UserMethod | None = None) -> dict[str, Any]:
     """A method's record with the defaults of any settings that have been added since."""
     if method := built_in(record):
-        return method.model_dump(mode="json")
+        return _without_idle_settings(method.model_dump(mode="json"))
     if isinstance(like, UserMethod) and isinstance(like.target, Method):
         fields = type(like.target).model_fields
         now = like.record()
         added = (name for name in fields.keys() - record.keys())
         return record | {n: now[n] for n in added if getattr(like.target, n) == fields[n].default}
+    return record
+
+
+def _without_idle_settings(record: dict[str, Any]) -> dict[str, Any]:
+    """So that a changed default is no obstacle to a run that has no use for it."""
+    if record["link"] != "poststratified":
+        record["presmooth"].pop("scale_linking", None)
+    if record["presmooth"]["model"] != "none":
+        record.pop("covariance", None)
     return record
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from simstudy.equating.designs import Design
 from simstudy.equating.methods import Method
+from simstudy.equating.standard_errors import StandardErrors
 from simstudy.errors import EquatingError, SimstudyError
 from simstudy.numerics.arrays import Floats, Ints
 from simstudy.numerics.estimate import Estimate
@@ -44,14 +45,8 @@ class Outcome:
             for label, numbers in _quantities(name, estimate, len(equated.value), scores)
         }
         errors: list[Raised | None] = [None] * len(equated.value)
-        return cls(
-            equated.value,
-            equated.untuned().se,
-            equated.modified_se,
-            equated.status,
-            quantities,
-            errors,
-        )
+        asee, asee_mod, status = StandardErrors.of(equated)
+        return cls(equated.value, asee, asee_mod, status, quantities, errors)
 
     @classmethod
     def failure(cls, scores: int, status: int, raised: Raised | None = None) -> "Outcome":

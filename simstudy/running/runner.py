@@ -97,7 +97,8 @@ def _combined(out: Path, known: Manifest | None, asked: Manifest, scenario: Scen
         listed = "".join(f"\n  {change}" for change in changes[:_MOST_CONFLICTS_SHOWN])
         raise InputError(
             f"{out} holds a run of a different design:{listed}\n"
-            "Use another --out, undo the change, or give a changed method a new name."
+            "Use another --out, undo the change, or give a changed method a new name. If a default "
+            "has changed with the release, write its earlier value in the scenario."
         )
     return known.extended(asked)
 

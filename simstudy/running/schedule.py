@@ -12,6 +12,8 @@ from simstudy.numerics.status import Status
 from simstudy.results import ranges
 from simstudy.results.inventory import Inventory, covered, having
 from simstudy.results.manifest import Manifest, key_of
+from simstudy.results.store import read
+from simstudy.results.tables import is_blank
 from simstudy.running import records
 from simstudy.running.losses import Replication
 from simstudy.running.tasks import POPULATION, NamedMethod, Task
@@ -136,12 +138,16 @@ class Schedule:
             yield self.task(place, [])
         lacking = []
         for one in methods:
-            truth, results = (self.inventory.of(d, place, one.place) for d in ("truth", "results"))
-            # Format 1 did not note why a truth is null, so a failure in the results stands for it.
-            if not truth or having(truth + results, *self._retried):
+            truth = self.inventory.of("truth", place, one.place)
+            # Format 1 did not note why a truth is null, and had none for a misfitting IRT model.
+            unexplained = any(not file.notes and is_blank(read(file.path)) for file in truth)
+            if not truth or unexplained or having(truth, *self._retried):
                 lacking.append(one)
-        if lacking:
-            yield self.task(place, lacking)
+        # The time limit is for one replication, and our own truths may take a far larger sample.
+        if built_in := [one for one in lacking if isinstance(one.method, Method)]:
+            yield replace(self.task(place, built_in), time_limit=None)
+        if users := [one for one in lacking if isinstance(one.method, UserMethod)]:
+            yield self.task(place, users)
 
     def _missing_tasks(
         self, place: int, needed: list[tuple[NamedMethod, list[range]]]

@@ -15,7 +15,7 @@ from simstudy.irt.summed_scores import conditional_probabilities
 from simstudy.numerics.arrays import Floats, Ints
 from simstudy.numerics.blocks import slices
 from simstudy.simulation.distributions import Ability
-from simstudy.simulation.streams import Stream
+from simstudy.simulation.streams import StratifiedStream, Stream
 
 _NODES_AT_ONCE = 2048
 
@@ -104,6 +104,18 @@ class ResponsePopulation(ScorePopulation):
     @cached_property
     def _respond(self) -> ResponseGenerator:
         return ResponseGenerator(self.items)
+
+    @cached_property
+    def expected(self) -> Sample:
+        return replace(super().expected, many_responses=self._many_responses)
+
+    def _many_responses(self, examinees: int) -> Responses:
+        """A stratified sample, which stands for the population where no formula does."""
+        stream = StratifiedStream("population")
+        packed = np.empty((1, -(-len(self.items) // 8), examinees), dtype=np.uint8)
+        abilities = np.sort(self.ability.draw(stream, examinees))  # a mixture's are not in order
+        self._respond(abilities, stream.words, packed[0])
+        return Responses(packed, len(self.items))
 
     def outline(self) -> Sample:
         return replace(super().outline(), responses=self._blank(0))

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from simstudy.equating.presmooth import Presmoothing, Unsmoothed
+from simstudy.equating.presmooth import LogLinear, Presmoothing, Unsmoothed
 from simstudy.options import Options, Real, Share, Whole
 from simstudy.scorefiles.layout import Layout
 from simstudy.simulation.distributions import Ability, Distribution, Moderate, Spread
@@ -73,6 +73,14 @@ class Table(Layout):
     """Or each group's frequencies, written out: a list, or for two scores a list of rows."""
     presmooth: Presmoothing = Unsmoothed()
     """Smooth the tables first: "loglinear", or a table of its settings."""
+
+    @field_validator("presmooth")
+    @classmethod
+    def _same_streams_whatever_the_default(cls, presmooth: Presmoothing) -> Presmoothing:
+        """A population has no use for a covariance, but "sandwich" is part of its stream key."""
+        if isinstance(presmooth, LogLinear) and presmooth.covariance == "model":
+            return presmooth.model_copy(update={"covariance": LogLinear().covariance})
+        return presmooth
 
 
 class Settings(Options):

@@ -38,6 +38,24 @@ class NumpyStream(Stream):
         return self._bits.random_raw((count + 1) // 2).view(np.uint32)[:count]
 
 
+class StratifiedStream(NumpyStream):
+    """For a sample that is to be as like its population as possible. Sizes are multiples of 256.
+
+    Normals are evenly spaced quantiles, in order. Each run of 256 words has one in each 256th of
+    their range, so examinees of nearly the same ability answer an item almost exactly as expected.
+    """
+
+    def normal(self, count: int) -> Floats:
+        quantiles: Floats = ndtri((np.arange(count) + 0.5) / count)
+        return quantiles
+
+    def words(self, count: int) -> Ints:
+        strata = np.arange(256, dtype=np.uint32)
+        keys = super().words(count).reshape(-1, 256) << 8 | strata
+        shuffled = np.sort(keys, axis=1).ravel() & 255
+        return shuffled << 24 | super().words(count) >> 8
+
+
 class RStream(Stream):
     """R's default generator after `set.seed(seed)`: the Mersenne Twister MT19937.
 

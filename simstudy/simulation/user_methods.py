@@ -94,7 +94,7 @@ def call_function(
     if any(se is not None and (se < 0).any() for se in (asee, asee_mod)):
         raise ValueError("a standard error is negative")
     if asee is None:
-        equated = Estimate.reported(value, value * np.nan)
+        equated = Estimate.exact(value)
     else:
         equated = Estimate.reported(value, *((asee,) if asee_mod is None else (asee_mod, asee)))
     quantities = {

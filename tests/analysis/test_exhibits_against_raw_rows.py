@@ -16,15 +16,14 @@ from support import stored
 REPLICATIONS = 80
 
 
-def erratic(data, scores, rng):
-    """Has errors that are far apart; sometimes fails, and sometimes has a caveat."""
-    luck, equated = rng.random(), 2 * (scores - 10) + rng.normal(2, 1)
-    equated = equated * np.nan if luck < 0.1 else equated[::-1] if luck < 0.35 else equated
-    return {"equated": equated, "asee": 0 * scores + 0.4, "asee_mod": 0 * scores + 1.5}
-
-
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
+    def erratic(data, scores, rng):
+        """Has errors that are far apart; sometimes fails, and sometimes has a caveat."""
+        luck, equated = rng.random(), 2 * (scores - 10) + rng.normal(2, 1)
+        equated = equated * np.nan if luck < 0.1 else equated[::-1] if luck < 0.35 else equated
+        return {"equated": equated, "asee": 0 * scores + 0.4, "asee_mod": 0 * scores + 1.5}
+
     smoothing = {"model": "loglinear", "degree": 3, "covariance": "model"}
     scenario = {
         "table": {

@@ -28,6 +28,10 @@ def arguments(case):
     words += ["--weight", case.get("weight_p", case.get("weight_first", 0.5))]
     words += ["--method", way if way in ("tucker", "levine") else case.get("type", "kernel")]
     words += ["--slope-prior", "none"] * (smoothing["model"] == "3PL")
+    if smoothing["model"] == "2PL":
+        words += ["--scale-linking", "mean-mean"]
+    if smoothing["model"] != "none":
+        words += ["--covariance", "model"]
     for name, (low, high) in case["score_range"].items():
         words += [f"--range-{'anchor' if name == 'a' else name}", f"{low}:{high}"]
     if "terms" in smoothing:
@@ -70,6 +74,8 @@ def test_cef_in_reverse(cli, tmp_path):
         folder / "x.csv",
         folder / "y.csv",
         *options.split(),
+        "--covariance",
+        "sandwich",
         "--out",
         tmp_path / "out.csv",
     )

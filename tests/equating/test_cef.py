@@ -26,7 +26,7 @@ def with_wide_ranges(data):
 def test_degree_two_on_a_wide_support_is_linear_equating(settings, linear):
     data, scores = with_wide_ranges(simulated("external")), np.arange(13)
     cef, line = (
-        ss.equate(data, ss.Cef(degree=2, **settings), scores),
+        ss.equate(data, ss.Cef(degree=2, covariance="sandwich", **settings), scores),
         ss.equate(data, linear, scores),
     )
     assert_allclose(cef.equated, line.equated, atol=1e-7)
@@ -79,7 +79,7 @@ def test_a_long_form_with_an_internal_anchor_on_a_much_finer_rule():
 
 def test_errors_of_the_cdf_and_quantiles_by_finite_differences():
     data, at, levels = simulated("eg"), np.array([1.0, 6.3, 11]), np.array([0.01, 0.5, 0.9])
-    sample, method = data["x"], ss.Cef()
+    sample, method = data["x"], ss.Cef(covariance="sandwich")
     p = sample.counts[0] / sample.size
 
     def values(points):

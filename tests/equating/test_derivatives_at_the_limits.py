@@ -67,12 +67,11 @@ def finite_differences(name, values):
     return (values[first] - values[first + 1]) / (2 * STEPS[first])
 
 
-def assert_agree(name, derivatives, differences, size):
+def assert_agree(name, derivatives, differences, size, without_data=0):
     """A bounded kernel has no derivative at the ends of its support; the widest ends soonest."""
     exists = np.isfinite(derivatives)
-    assert exists.sum() >= (
-        6 if name == "uniform-linear" else 16 if name.startswith(BOUNDED) else 18
-    )
+    fewest = 6 if name == "uniform-linear" else 16 if name.startswith(BOUNDED) else 18
+    assert exists.sum() >= min(fewest, 18 - without_data)
     assert np.max((np.abs(derivatives - differences) / size)[exists]) < 1e-5
 
 
@@ -172,7 +171,9 @@ def test_scales_of_501_points(table, smoothed, link, name):
     unit, moved = moved_tables(table, method.presmooth)
     found = equated(method, tables(table))
     differences = finite_differences(name, equated(method, moved).value)
-    assert_agree(name, covariance(found, unit)[0], differences, np.fmax(found.se[0], 1e-3))
+    without_data = 3 if isinstance(method, ss.Kernel) and not smoothed else 0  # at the ends
+    size = np.fmax(found.se[0], 1e-3)
+    assert_agree(name, covariance(found, unit)[0], differences, size, without_data)
 
 
 # Item response models

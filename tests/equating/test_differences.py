@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from simstudy.scenarios.as_printed import AsPrinted
 
 import simstudy as ss
-from simstudy.scenarios.as_printed import AsPrinted
 
 from support import simulated
 
@@ -96,10 +96,10 @@ def test_a_common_sample_cancels():
     assert_allclose(gap.seed, error_of_means(X, OTHER_X))
 
 
-def test_a_group_is_not_independent_of_its_subgroup():
+def test_a_possible_subgroup_is_pointed_out():
     whole = ss.equate(read(), ss.Mean())
     part = ss.equate(read(X[3:], Y[3:]), ss.Mean())
-    with pytest.raises(ss.InputError, match=r"may share examinees.*independent=True"):
+    with pytest.warns(ss.EquatingWarning, match=r"as independent.*may share examinees"):
         whole.difference(part)
     assert_allclose(
         part.difference(whole, independent=True).seed, error_of_means(X, Y, X[3:], Y[3:])

@@ -64,7 +64,9 @@ def test_unsmoothed_kernel_equals_a_direct_calculation(shape):
     x, y = counts(1, **shape), counts(2, **shape | {"n": shape.get("n", 1000) + 1})
     result = ss.equate(groups(x, y), ss.Kernel(presmooth="none"))
     assert_allclose(result.equated, direct_kernel_equating(x / x.sum(), y / y.sum()), atol=1e-5)
-    assert np.isfinite(result.asee).all()
+    neighbours = np.abs(result.equated.clip(0, len(y) - 1)[:, None] - np.flatnonzero(y)) <= 1
+    assert np.isfinite(result.asee[neighbours.any(axis=1) & ~result.extrapolated]).all()
+    assert np.isnan(result.asee[result.extrapolated]).all()
 
 
 @pytest.mark.parametrize("method", SMOOTH + RAW)
@@ -165,18 +167,7 @@ def test_a_degenerate_replication_spoils_only_itself(method):
     assert equated.status[1] in (Status.TOO_FEW_SCORES, Status.UNDEFINED)
     assert np.isnan(equated.value[1]).all()
     assert np.isnan(equated.se[1]).all()
-    assert np.isfinite(equated.se[[0, 2]]).all()
-
-
-def test_post_stratifying_on_an_empty_anchor_score_fails_with_a_remedy():
-    table = np.ones((6, 4))
-    lacking = table * [1, 1, 1, 0]
-    data = ss.Neat(ss.from_counts(lacking), ss.from_counts(table))
-    with pytest.raises(ss.EquatingError, match="presmooth or use the chained link"):
-        ss.equate(data, ss.Kernel(presmooth="none", link="poststratified"))
-    both = ss.Neat(ss.from_counts(lacking), ss.from_counts(lacking))
-    result = ss.equate(both, ss.Equipercentile(presmooth="none", link="poststratified"))
-    assert_allclose(result.equated, np.arange(6), atol=1e-12)
+    assert np.isfinite(equated.se[[0, 2]][tables[[0, 2]] > 0]).all()
 
 
 @pytest.mark.parametrize(

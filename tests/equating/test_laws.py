@@ -23,9 +23,11 @@ VARIANTS = {name: {"method": name} for name in METHODS} | {
     "kernel-bic": {"presmooth": {"select": "bic", "degree": 3}},
     "kernel-cross": {"presmooth": {"degree": 3, "cross": [[1, 1], [2, 2]]}},
     "kernel-sandwich": {"presmooth": {"covariance": "sandwich"}},
+    "kernel-model": {"presmooth": {"covariance": "model"}},
     "kernel-rasch": {"presmooth": "rasch"},
     "kernel-2pl": {"presmooth": "2pl"},
     "kernel-3pl": {"presmooth": "3pl"},
+    "kernel-mean-mean": {"presmooth": {"model": "3pl", "scale_linking": "mean-mean"}},
     "kernel-logistic": {"kernel": "logistic"},
     "kernel-uniform": {"kernel": "uniform", "bandwidth": "silverman"},
     "kernel-uniform-pen1": {"kernel": "uniform"},
@@ -37,6 +39,7 @@ VARIANTS = {name: {"method": name} for name in METHODS} | {
     "equipercentile-2pl": {"method": "equipercentile", "presmooth": "2pl"},
     "linear-2pl": {"method": "linear", "presmooth": "2pl"},
     "cef-full": {"method": "cef", "degree": 2, "cross": "full"},
+    "cef-sandwich": {"method": "cef", "degree": 3, "covariance": "sandwich"},
     "cef-smoothed": {"method": "cef", "presmooth": {"degree": 3}},
     "tucker-smoothed": {"method": "tucker", "presmooth": "loglinear"},
 }
@@ -133,9 +136,23 @@ def _point_and_covariance(method, group):
     if isinstance(fit, IrtFit):
         root = np.vstack([next(iter(kind.loadings.values()))[0] for kind in fit.parameters])
         return np.hstack([kind.value[0] for kind in fit.parameters]), root @ root.T
-    sandwich = getattr(method.presmooth, "covariance", None) == "sandwich"
-    p = sample.counts.ravel() / sample.size if sandwich else fit.table.ravel()
-    return sample.counts.ravel() / sample.size, (np.diag(p) - np.outer(p, p)) / sample.size
+    observed = sample.counts.ravel() / sample.size
+    is_unsmoothed = method.presmooth.model == "none"
+    model = method if is_unsmoothed else method.presmooth
+    covariance = getattr(model, "covariance", "sandwich")
+    p = fit.table.ravel() if covariance == "model" else observed
+    weights = p * (1 + _leverages(model, group, p)) if covariance == "corrected" else p
+    centred = np.eye(len(p)) - p
+    return observed, (centred.T * weights) @ centred / sample.size
+
+
+def _leverages(model, group, p):
+    """The diagonal of a regression's hat matrix, with plain powers of the scores as its terms."""
+    scores = group.sample.cells / 10
+    powers = model.terms(model.degrees(group))[:, : scores.shape[1]]
+    design = np.c_[np.ones(len(p)), np.prod(scores[:, None] ** powers, axis=2)]
+    triangle = np.linalg.qr(np.sqrt(group.sample.size * p)[:, None] * design, mode="r")
+    return np.sum(np.linalg.solve(triangle.T, design.T) ** 2, axis=0)
 
 
 def _sample_at(method, group, points):
@@ -145,7 +162,8 @@ def _sample_at(method, group, points):
         return replace(sample, counts=sample.size * shares.reshape(shape))
     batch = replace(sample, counts=np.broadcast_to(sample.counts, shape))
     kinds = np.split(points, points.shape[1] // sample.responses.items, axis=1)
-    fit = IrtFit(batch, {}, [Estimate.exact(kind) for kind in kinds])
+    parameters = [Estimate.exact(kind) for kind in kinds]
+    fit = replace(method.presmooth.fit(group), sample=batch, parameters=parameters)
     batch.shared((method.presmooth, group.variables), lambda: fit)
     return batch
 
@@ -154,6 +172,8 @@ def _sample_at(method, group, points):
 def test_standard_errors_equal_a_finite_difference_delta_method(layout, method):
     data = data_for(layout)
     named = method.apply(data, data.source_scale.points)
+    if getattr(method.presmooth, "select", None):  # it has the largest candidate's errors
+        method = method.model_copy(update={"presmooth": ss.LogLinear(degree=3)})
     if named["equated"].status[0] == 0:
         numerical = finite_difference_se(method, data)
         assert_allclose(named["equated"].se[0], numerical, rtol=1e-5, atol=1e-8)
@@ -162,6 +182,7 @@ def test_standard_errors_equal_a_finite_difference_delta_method(layout, method):
         assert np.isnan(named["equated"].se).all()
     if isinstance(method, ss.Kernel):
         margins = [f"h_{name}" for name in ("x", "y", "anchor_p", "anchor_q")]
-        known = tuple(named[h].value.item() for h in margins if h in named)
+        fitted = method.apply(data, data.source_scale.points)
+        known = tuple(fitted[h].value.item() for h in margins if h in fitted)
         numerical = finite_difference_se(method.model_copy(update={"bandwidth": known}), data)
         assert_allclose(named["equated"].untuned().se[0], numerical, rtol=1e-5)

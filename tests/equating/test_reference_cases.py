@@ -21,15 +21,16 @@ def presmoothing(case):
     if settings["model"] == "none":
         return "none"
     if settings["model"] == "2PL":
-        return "2pl"
+        return ss.Irt(model="2pl", covariance="model", scale_linking="mean-mean")
     if settings["model"] == "3PL":
-        return ss.Irt(model="3pl", slope_prior="none")
+        return ss.Irt(model="3pl", slope_prior="none", covariance="model")
     first, last = (np.array(list(settings["terms"].values())[i]) for i in (0, -1))
     return ss.LogLinear(
         degree=first[:, 0].max(),
         degree_y=last[:, 1 if case["design"] in ("SG", "CB") else 0].max(),
         degree_anchor=first[:, -1].max(),
         cross=[term for term in first.tolist() if len(term) == 2 and min(term) > 0],
+        covariance="model",
     )
 
 
@@ -107,10 +108,13 @@ def test_percent_relative_error(case):
 @pytest.mark.parametrize("case", cases("cef"), ids=str)
 def test_cef(case):
     data, degree = case.data(), max(next(iter(case["fits"].values()))["degrees"].values())
-    method = ss.Cef(degree=degree)
+    method = ss.Cef(degree=degree, covariance="sandwich")
     runs = {"expected": (data, method), "expected_reverse": (data.reversed(), method)}
     if case.has("expected_pse"):
-        runs["expected_pse"] = data, ss.Cef(degree=degree, link="poststratified")
+        runs["expected_pse"] = (
+            data,
+            ss.Cef(degree=degree, link="poststratified", covariance="sandwich"),
+        )
     for name, run in runs.items():
         assert_matches(ss.equate(*run), case.table(name), {"equated": 1e-6, "se_relative": 1e-6})
     quantities = ss.equate(data, method).quantities

@@ -5,7 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, log_expit, logsumexp
 
-from simstudy.irt.calibrate import SLOPE_BOUND, calibrate
+from simstudy.equating.presmooth import Irt
+from simstudy.equating.sample import Group, Sample
+from simstudy.irt.calibrate import INTERCEPT_BOUND, SLOPE_BOUND, calibrate
 from simstudy.irt.generate import ResponseGenerator
 from simstudy.irt.items import Items, normal_grid
 from simstudy.irt.likelihood_2pl import Likelihood2pl
@@ -115,9 +117,85 @@ def test_under_a_strong_prior_the_sandwich_matches_monte_carlo(model):
         -1, 1, 8
     )
     fit = calibrate(Responses.from_matrices(x), model, slope_prior=(1.2, 0.1))
+    sandwich = calibrate(Responses.from_matrices(x), model, slope_prior=(1.2, 0.1), sandwich=True)
     spread = fit.parameters.std(axis=0)
-    assert_allclose(np.linalg.norm(fit.sampling_root(), axis=2).mean(axis=0), spread, rtol=0.08)
+    assert_allclose(np.linalg.norm(sandwich.root, axis=2).mean(axis=0), spread, rtol=0.08)
     assert np.linalg.norm(fit.root[:, 0], axis=1).mean() > 1.2 * spread[0]
+
+
+@pytest.mark.parametrize(
+    ("model", "priors", "items", "n"),
+    [
+        ("rasch", {}, 7, 200),
+        ("2pl", {"slope_prior": (0.8, 0.3)}, 9, 300),
+        ("2pl", {}, 70, 90),  # more parameters than examinees
+        ("3pl", {"slope_prior": (1.2, 1), "guessing_prior": (-1.4, 0.5)}, 10, 400),
+        ("3pl", {"slope_prior": (1.2, 0.3), "intercept_prior": (0, 1)}, 6, 3000),
+    ],
+)
+def test_the_sandwich_is_made_of_the_examinees_numerical_scores(model, priors, items, n):
+    x = responses(np.random.default_rng(n), (n,), items, guessing=0.2)
+    data = Responses.from_matrices(x[None])
+    plain, sandwich = (calibrate(data, model, **priors, sandwich=s) for s in (False, True))
+    scores = numerical_jacobian(
+        lambda points: np.array([plain_log_likelihoods(1.0 * x, p) for p in points]),
+        plain.parameters[0],
+    )
+    influence = (scores - scores.mean(axis=0)) @ plain.root[0] @ plain.root[0].T
+    expected = influence.T @ influence
+    scale = np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
+    assert_array_equal(sandwich.parameters, plain.parameters)
+    assert np.abs((sandwich.root[0] @ sandwich.root[0].T - expected) / scale).max() < 1e-4
+
+
+def with_an_item_that_is_only_guessed(seed):
+    rng = np.random.default_rng(seed)
+    x = responses(rng, (600,), 14, guessing=0.2)
+    x[:, 3] = rng.random(600) < 0.15
+    return x
+
+
+def test_an_intercept_does_not_run_away():
+    x = np.array([with_an_item_that_is_only_guessed(seed) for seed in range(8)])
+    data = Responses.from_matrices(x)
+    free = calibrate(data, "3pl", (1.2, 1), (-1.4, 0.5))
+    held = free.parameters[:, 14 + 3] < -15
+    assert held.any()
+    assert_allclose(free.parameters[held, 14 + 3], -INTERCEPT_BOUND)
+    assert_array_equal(free.status == Status.INTERCEPT_AT_BOUND, held)
+    assert np.isfinite(free.root).all()
+
+    group = Group("x", Sample.of_responses(data, (np.arange(14),)), ("x",))
+    intercepts = Irt(model="3pl").fit(group).parameters[1]
+    assert intercepts.value.min() > -7
+    assert Status.INTERCEPT_AT_BOUND not in intercepts.status
+
+
+def test_of_two_modes_the_better_is_kept(monkeypatch):
+    x = np.array([with_an_item_that_is_only_guessed(seed) for seed in range(150, 170)])
+    data, priors = Responses.from_matrices(x), ((1.2, 1), (-1.4, 0.5))
+
+    def log_posterior(fit):
+        centre, sd = np.repeat([priors[0], (0, np.inf), priors[1]], 14, axis=0).T
+        likelihoods = [
+            plain_log_likelihoods(1.0 * one, point).sum()
+            for one, point in zip(x, fit.parameters, strict=True)
+        ]
+        return likelihoods - np.sum(((fit.parameters - centre) / sd) ** 2, axis=1) / 2
+
+    guarded = log_posterior(calibrate(data, "3pl", *priors))
+    monkeypatch.setattr("simstudy.irt.calibrate._better_mode", lambda solve, found, items: found)
+    gain = guarded - log_posterior(calibrate(data, "3pl", *priors))
+    assert gain.min() > -1e-9
+    assert gain.max() > 0.1
+
+
+def test_an_item_that_is_really_reversed_keeps_its_negative_slope():
+    x = responses(np.random.default_rng(2), (1500,), 12, guessing=0.2)
+    x[:, 4] = ~x[:, 4]
+    fit = calibrate(Responses.from_matrices(x[None]), "3pl", (1.2, 1), (-1.4, 0.5), (0, 3))
+    assert fit.status[0] == Status.NEGATIVE_SLOPE
+    assert fit.parameters[0, 4] < -0.5
 
 
 def test_a_runaway_slope_is_held_at_its_bound():

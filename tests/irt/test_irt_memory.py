@@ -65,7 +65,7 @@ def test_the_solver_holds_few_matrices():
 def test_a_3pl_fit_holds_few_matrices():
     items = 150
     data = Responses.from_matrices(responses(np.random.default_rng(1), (1, 300), items, 0, 0.2))
-    peak = peak_bytes(lambda: calibrate(data, "3pl", (1.2, 1), (-1.4, 0.5)).sampling_root())
+    peak = peak_bytes(lambda: calibrate(data, "3pl", (1.2, 1), (-1.4, 0.5), (0, 3), True))
     assert peak < 6.5 * 8 * (3 * items) ** 2
 
 

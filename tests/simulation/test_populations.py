@@ -117,8 +117,6 @@ def test_each_methods_truth_is_its_large_sample_limit(here):
     }
     ss.run(scenario | {"methods": methods, "replications": 24}, "run", jobs=1, progress=False)
     summary = ss.Run("run", criterion="own").summary().set_index("method")
-    assert summary.truth["wrong-model"].isna().all()
-    summary = summary.drop("wrong-model")
     assert np.all(summary.bias.abs() < 4.5 * summary.bias_mc_error)
 
 

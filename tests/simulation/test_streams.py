@@ -25,6 +25,8 @@ POPULATIONS = {
     "beta-binomial": FORMS | {"ability": {"beta": [3, 2]}},
     "table": {"table": {}},
     "smoothed-table": {"table": {"presmooth": {"degree": 2}}},
+    "smoothed-table-model": {"table": {"presmooth": {"degree": 2, "covariance": "model"}}},
+    "smoothed-table-sandwich": {"table": {"presmooth": {"degree": 2, "covariance": "sandwich"}}},
 }
 JOINT = [[9, 0, 0], [7, 8, 0], [4, 12, 5], [0, 9, 11], [0, 0, 8]]
 OTHER = [[3, 0, 0], [9, 4, 0], [6, 15, 7], [0, 2, 14], [0, 0, 5]]
@@ -39,6 +41,8 @@ PINNED = {
     "beta-binomial": ["6e5321ac", "4fd64403", "68d10355", "1cf139b7", "baa1e6ac"],
     "table": ["f0d80741", "f140dfdc", "95c95518", "444ce52b", "564a52b6"],
     "smoothed-table": ["b61c0207", "803527c8", "2ad6281b", "ef992fc5", "a28c48ef"],
+    "smoothed-table-model": ["b61c0207", "803527c8", "2ad6281b", "ef992fc5", "a28c48ef"],
+    "smoothed-table-sandwich": ["5591fb4d", "2bfc86d7", "4d14e8cc", "d5d79553", "4558d6f0"],
 }
 
 

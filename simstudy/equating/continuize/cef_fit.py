@@ -87,9 +87,10 @@ class CefFit:
     log_penalty: Estimate
 
 
-def fit_cef(model: CefModel, fit: Fit) -> CefFit:
+def fit_cef(model: CefModel, fit: Fit, corrected: bool) -> CefFit:
     """Match the moments of `fit`. Their error through C^-1 is the sandwich C^-1 D C^-1 / n.
 
+    With `corrected`, observed moments get the sandwich's small-sample correction.
     The log penalty is the mean of -log g, log w included; at the optimum theta's own error does not
     move it. Both differ from the print in section 2, as docs/methods.md explains.
     """
@@ -99,7 +100,8 @@ def fit_cef(model: CefModel, fit: Fit) -> CefFit:
         means = means.flagged(too_few, Status.TOO_FEW_SCORES)
     theta, root, value, points, status = _solve(model, means.value)
     log_total = value + np.vecdot(theta, means.value)
-    estimate = propagate(theta, (root @ root.mT, means))
+    moments = fit.corrected(means, root) if corrected and isinstance(fit, ObservedFit) else means
+    estimate = propagate(theta, (root @ root.mT, moments))
     estimate = replace(estimate, status=statuses.first(means.status, status))
 
     log_stretch = sum(np.log(scale.size * scale.step / 2) for scale in model.scales)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from simstudy.numerics.arrays import Floats
+from simstudy.numerics.arrays import Bools, Floats
 from simstudy.numerics.estimate import Estimate, Term, propagate
 
 
@@ -32,16 +32,27 @@ class Continuous(ABC):
     def invert(self, ranks: Floats) -> Floats:
         """The scores that have the given ranks."""
 
+    def is_beyond_data(self, scores: Floats) -> Bools:
+        """Where a rank says nothing of its own error, since nobody scored so low or so high."""
+        return np.zeros(scores.shape, dtype=bool)
+
+    def is_far_from_data(self, scores: Floats) -> Bools:
+        """Where the density owes nothing to the data, and so nor would the error of a score."""
+        return np.zeros(scores.shape, dtype=bool)
+
     def rank(self, scores: Estimate) -> Estimate:
         rank, slope, terms = self.tangent(scores.value)
-        return propagate(rank, (slope, scores), *terms)
+        ranks = propagate(rank, (slope, scores), *terms)
+        unknown = self.is_beyond_data(scores.value)
+        return ranks.without_error(unknown) if unknown.any() else ranks
 
     def score(self, ranks: Estimate) -> Estimate:
         """The inverse of `rank`, by the implicit function theorem (Marcq 2020, eqs. 17-19)."""
         scores = self.invert(ranks.value)
         rank, slope, terms = self.tangent(scores)
         # At an end of the support, or on a flat stretch, the score has no derivative.
-        stretch = np.where(np.isfinite(ranks.value) & (slope > 0), 1 / slope, np.nan)
+        smooth = np.isfinite(ranks.value) & (slope > 0) & ~self.is_far_from_data(scores)
+        stretch = np.where(smooth, 1 / slope, np.nan)
         return propagate(scores, (stretch, ranks), (-stretch, propagate(rank, *terms)))
 
     def cdf(self, scores: Floats) -> Estimate:

@@ -9,7 +9,7 @@ from simstudy.equating.continuize.continuous import Continuous, Tangent, rank_fr
 from simstudy.equating.continuize.percentile import PercentileRanks
 from simstudy.equating.continuize.smoother import Smoother
 from simstudy.equating.scale import Scale
-from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.arrays import Bools, Floats, Ints
 from simstudy.numerics.estimate import Estimate
 from simstudy.numerics.roots import solve_increasing
 
@@ -50,6 +50,35 @@ class KernelDistribution(Continuous):
         by_h = (widening - gain * np.matvec(density * z, r.value)) / h
         return Tangent(rank, slope / self.scale.step, [(by_r, r), (by_h, self.bandwidth)])
 
+    def is_beyond_data(self, scores: Floats) -> Bools:
+        """Outside the observed scores by over half a step, and by over the kernel's SD."""
+        occupied = self.smoother.probabilities.value > 0
+        if occupied.all():
+            return super().is_beyond_data(scores)
+        lowest, highest = _ends(occupied)
+        t = self._within_scale(scores)
+        beyond: Bools = np.maximum(lowest - t, t - highest) > np.maximum(self._spread, 0.5)
+        return beyond
+
+    def is_far_from_data(self, scores: Floats) -> Bools:
+        """With no observed score within a step, or within two of the kernel's SDs."""
+        occupied = self.smoother.probabilities.value > 0
+        if occupied.all():
+            return super().is_far_from_data(scores)
+        distances = np.abs(self._within_scale(scores)[..., None] - self.smoother.steps)
+        near = distances <= np.maximum(2 * self._spread, 1)[..., None]
+        far: Bools = ~np.any(near & occupied[:, None], axis=2)
+        return far
+
+    @property
+    def _spread(self) -> Floats:
+        """(R, 1): the kernel's standard deviation, in steps."""
+        spread: Floats = self.bandwidth.value * self.smoother.shape.variance**0.5
+        return spread
+
+    def _within_scale(self, scores: Floats) -> Floats:
+        return np.clip(self.scale.steps(scores), 0, self.scale.size - 1)
+
     def invert(self, ranks: Floats) -> Floats:
         smoother, h = self.smoother, self.bandwidth.value
 
@@ -58,17 +87,21 @@ class KernelDistribution(Continuous):
             return found.rank - ranks[rows], found.slope
 
         # The answer lies between those for the lowest and the highest score alone.
-        occupied = smoother.probabilities.value > 0
-        ends = occupied.argmax(axis=1), len(smoother.steps) - 1 - occupied[:, ::-1].argmax(axis=1)
+        ends = _ends(smoother.probabilities.value > 0)
         mean, offset = smoother.mean.value, smoother.shape.at_rank(ranks)
-        lower, upper = (
-            mean + ((end[:, None] - mean) / h + offset) / smoother.precision(h) for end in ends
-        )
+        lower, upper = (mean + ((end - mean) / h + offset) / smoother.precision(h) for end in ends)
         start = self.scale.steps(PercentileRanks(self.scale, smoother.probabilities).invert(ranks))
         lower = np.where(ranks == np.inf, upper, lower)
         upper = np.where(ranks == -np.inf, lower, upper)
         found = solve_increasing(excess, start, lower, upper, _TOLERANCE)
         return self.scale.low + self.scale.step * found
+
+
+def _ends(occupied: Bools) -> tuple[Ints, Ints]:
+    """The lowest and the highest occupied step, each (R, 1)."""
+    lowest = occupied.argmax(axis=1, keepdims=True)
+    highest = occupied.shape[1] - 1 - occupied[:, ::-1].argmax(axis=1, keepdims=True)
+    return lowest, highest
 
 
 def _ranks(smoother: Smoother, t: Floats, h: Floats) -> _Ranks:

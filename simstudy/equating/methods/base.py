@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from simstudy.equating.continuize.continuous import Continuous, link
 from simstudy.equating.designs import Design, Link
 from simstudy.equating.margins import Leg, Margin
 from simstudy.equating.presmooth import Presmoothing, Unsmoothed
+from simstudy.numerics import status as statuses
 from simstudy.numerics.arrays import Floats, any_in_row
 from simstudy.numerics.estimate import Estimate
 from simstudy.numerics.status import Status
@@ -54,6 +55,13 @@ def checked(equated: Estimate, data: Design, scores: Floats) -> Estimate:
     return equated.flagged(undefined, Status.UNDEFINED).flagged(falling, Status.NOT_MONOTONE)
 
 
+def with_error_of(lender: Estimate, estimate: Estimate) -> Estimate:
+    """The estimate, with the error of another estimate of the same numbers."""
+    caveats = np.where(statuses.failed(lender.status), Status.NO_STANDARD_ERROR, lender.status)
+    status = statuses.first(estimate.status, caveats.astype(np.uint8))
+    return Estimate(estimate.value, lender.loadings, status).without_error(np.isnan(estimate.value))
+
+
 class Recipe(Method):
     """Presmooth each group, continuize each margin, and link them along the design's legs."""
 
@@ -72,6 +80,21 @@ class Recipe(Method):
 
     def legs(self, data: Design) -> list[Leg]:
         return data.legs(self.link, self.weight)
+
+    def for_errors(self) -> Self:
+        """The method whose standard errors this one reports: as a rule, itself."""
+        presmoother = self.presmooth.for_errors()
+        if presmoother is self.presmooth:
+            return self
+        return self.model_copy(update={"presmooth": presmoother})
+
+    def apply(self, data: Design, scores: Floats) -> dict[str, Estimate]:
+        named = super().apply(data, scores)
+        lender = self.for_errors()
+        if lender is self:
+            return named
+        errors = lender.apply(data, scores)
+        return {name: with_error_of(errors[name], named[name]) for name in named}
 
     def estimate(self, data: Design, scores: Floats) -> dict[str, Estimate]:
         equated = Estimate.exact(np.tile(scores, (data.replications, 1)))

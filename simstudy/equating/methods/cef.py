@@ -13,6 +13,7 @@ from simstudy.equating.designs import Design
 from simstudy.equating.margins import Margin, Pooled, Poststratified
 from simstudy.equating.methods.base import Recipe
 from simstudy.equating.polynomials import Polynomial
+from simstudy.equating.presmooth.sandwich import Covariance
 from simstudy.equating.sample import Group
 from simstudy.numerics.estimate import Estimate
 from simstudy.options import Real
@@ -24,6 +25,8 @@ class Cef(Recipe, Polynomial):
     method: Literal["cef"] = "cef"
     z: Annotated[Real, Field(ge=0, le=10)] = 2.0
     """With an internal anchor, how fast per step the weight falls where it exceeds the score."""
+    covariance: Covariance = "corrected"
+    """Unless presmoothed: the report's "sandwich" ("model" is the same), or that "corrected"."""
 
     def problems(self, data: Design) -> Iterator[str]:
         yield from super().problems(data)
@@ -40,7 +43,8 @@ class Cef(Recipe, Polynomial):
         z = self.z if sample.internal and self.z else None
         model = CefModel(sample.scales, tuple(map(tuple, terms)), z)
         smoothed = self.presmooth.fit(group)
-        return sample.shared((model, smoothed), lambda: fit_cef(model, smoothed))
+        fitting = (model, smoothed, self.covariance == "corrected")
+        return sample.shared(fitting, lambda: fit_cef(*fitting))
 
     def _density(self, margin: Margin) -> Density:
         if isinstance(margin, Pooled):

@@ -25,7 +25,7 @@ class Identity(Recipe):
     method: Literal["identity"] = "identity"
 
     def continuize(self, margin: Margin) -> tuple[Continuous, dict[str, Estimate]]:
-        one = Estimate.exact(np.ones((margin.group.sample.replications, 1)))
+        one = Estimate.certain(np.ones((margin.group.sample.replications, 1)))
         return Normal(0 * one, one), {}
 
 

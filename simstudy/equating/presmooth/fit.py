@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Self, TypeAlias
 
+import numpy as np
+
 from simstudy.equating.sample import Group, Sample
-from simstudy.numerics.arrays import Floats
+from simstudy.numerics.arrays import Bools, Floats, any_in_row
 from simstudy.numerics.estimate import Estimate, Source, propagate
 from simstudy.numerics.status import Status
 from simstudy.options import Options
@@ -53,15 +55,36 @@ class JointFit(Fit):
         """The sums over k of table[j, k] weights[k], for constant (R, K) weights."""
 
     def poststratified(self, other: Self, share: float) -> Estimate:
-        """Assumes that the form's distribution given the anchor is the same in both populations."""
+        """Assumes that the form's distribution given the anchor is the same in both populations.
+
+        At an anchor score that this group lacks, it is taken from the nearest that the group has.
+        """
         if share == 1:
             return self.margin(0)
-        own, theirs = self.margin(1), other.margin(1)
+        own = self.margin(1)
         empty = own.value == 0
+        theirs = _moved_to_nearest(other.margin(1), empty)
         weights = share + (1 - share) * theirs / (own + 1.0 * empty)
         weighted = self.weighted_margin(weights.value)
-        blend = propagate(weighted.value, (1.0, weighted), (self.table, weights))
-        return blend.flagged((empty & (theirs.value > 0)).any(axis=1), Status.EMPTY_ANCHOR_SCORE)
+        return propagate(weighted.value, (1.0, weighted), (self.table, weights))
+
+
+def _moved_to_nearest(anchor: Estimate, empty: Bools) -> Estimate:
+    """An anchor's probabilities, with those at `empty` scores moved to the nearest other scores.
+
+    Two that are equally near take half each.
+    """
+    occurs = anchor.value > 0
+    stranded = any_in_row(occurs & empty)
+    if not stranded.any():
+        return anchor
+    steps = np.arange(empty.shape[1])
+    distances = np.where(empty[:, :, None], np.inf, np.abs(steps[:, None] - steps))
+    nearest = distances == distances.min(axis=1, keepdims=True)  # (R, to, from)
+    moved = anchor.transformed(nearest / nearest.sum(axis=1, keepdims=True))
+    disjoint = stranded & ~any_in_row(occurs & ~empty)
+    moved = moved.flagged(disjoint, Status.EMPTY_ANCHOR_SCORE)
+    return moved.flagged(stranded, Status.ANCHOR_SCORE_MERGED)
 
 
 class Presmoother(Options, ABC):
@@ -74,6 +97,10 @@ class Presmoother(Options, ABC):
 
     @abstractmethod
     def _fit(self, group: Group, source: Source) -> Fit: ...
+
+    def for_errors(self) -> "Presmoother":
+        """The presmoother whose standard errors a method reports in place of this one's."""
+        return self
 
     def problems(self, group: Group) -> Iterator[str]:
         """Why this presmoother cannot be used on the group, if it cannot."""

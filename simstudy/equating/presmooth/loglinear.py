@@ -1,5 +1,6 @@
 """Polynomial log-linear presmoothing of a table of one or two scores."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -10,13 +11,16 @@ from numpy.polynomial.legendre import legvander
 from scipy.special import xlogy
 
 from simstudy.equating.polynomials import Degree, Polynomial, too_few_scores
+from simstudy.equating.presmooth import sandwich
 from simstudy.equating.presmooth.fit import Function, JointFit, Presmoother
+from simstudy.equating.presmooth.sandwich import Covariance
 from simstudy.equating.sample import Group, Sample
 from simstudy.numerics import status as statuses
 from simstudy.numerics.arrays import Bools, Floats, Ints
-from simstudy.numerics.blocks import Blocks
+from simstudy.numerics.blocks import POINTS_AT_ONCE, Blocks, slices
 from simstudy.numerics.estimate import Estimate, Source
 from simstudy.numerics.expfamily import Family
+from simstudy.numerics.linalg import square_roots
 from simstudy.numerics.minimize import Minimum
 from simstudy.numerics.status import Status
 
@@ -29,9 +33,8 @@ class LogLinear(Presmoother, Polynomial):
     """Choose each score's degree in every replication, from `min_degree` up to its `degree`."""
     min_degree: Degree = 2
     """The lowest degree that `select` considers."""
-
-    covariance: Literal["model", "sandwich"] = "model"
-    """The textbook's errors assume that the model is true. The sandwich's hold if it is not."""
+    covariance: Covariance = "corrected"
+    """The textbook's "model"; the "sandwich", for misfit; or that "corrected" for small samples."""
 
     def problems(self, group: Group) -> Iterator[str]:
         if group.sample.real_scores is not None:
@@ -45,28 +48,38 @@ class LogLinear(Presmoother, Polynomial):
         ranges = (range(min(self.min_degree, top), top + 1) for top in self.degrees(group))
         return list(product(*ranges))
 
+    def for_errors(self) -> "LogLinear":
+        """The textbook takes the chosen degrees as given, which understates the errors."""
+        if self.select is None or self.covariance == "model":
+            return self
+        return _LargestCandidate(**dict(self))
+
+    def _choose(self, fits: list[Minimum], examinees: int) -> Ints:
+        """Each replication's place among the candidates."""
+        price = 2 if self.select == "aic" else np.log(examinees)
+        criteria = [2 * examinees * fit.value + price * fit.point.shape[1] for fit in fits]
+        chosen: Ints = np.argmin(np.nan_to_num(criteria, nan=np.inf), axis=0)
+        return chosen
+
     def _fit(self, group: Group, source: Source) -> "LogLinearFit":
-        sample, candidates = group.sample, self.candidates(group)
-        families = [_family(sample, self.terms(degrees)) for degrees in candidates]
-        fits = [_maximum_likelihood(sample, family) for family in families]
-        price = 2 if self.select == "aic" else np.log(sample.size)
-        criteria = [2 * sample.size * fit.value + price * fit.point.shape[1] for fit in fits]
-        chosen = np.argmin(np.nan_to_num(criteria, nan=np.inf), axis=0)
+        sample = group.sample
+        candidates = self.candidates(group)
+        fits = [_maximum_likelihood(sample, self.terms(degrees)) for degrees in candidates]
+        chosen = self._choose(fits, sample.size)
 
         value = np.empty((sample.replications, sample.possible.size))
         status = statuses.all_ok(sample.replications)
         models = []
         for index in np.unique(chosen):
-            rows, family, fit = chosen == index, families[index], fits[index]
+            rows = chosen == index
+            fit = fits[index]
+            family = _family(sample, self.terms(candidates[index]))
             table = family.probabilities(fit.point[rows])[1].reshape(-1, value.shape[1])
             value[rows], status[rows] = table, fit.status[rows]
             features = family.features()
-            root = fit.root[rows]
-            if self.covariance == "sandwich":
-                root = root @ root.mT @ _observed_root(_shares(sample)[rows], features)
-            means = _means(table, features)
-            models.append(_Chosen(rows, features, means, root / np.sqrt(sample.size)))
-        loadings = _cell_loadings(value, models, len(families[-1].terms))
+            root = self._covariance_root(sample, rows, family, fit.root[rows])
+            models.append(_Chosen(rows, features, _means(table, features), root))
+        loadings = _cell_loadings(value, models, len(self.terms(candidates[-1])))
 
         counts = sample.table.reshape(value.shape)
         deviance = 2 * np.sum(xlogy(counts, counts / sample.size) - xlogy(counts, value), axis=1)
@@ -78,6 +91,40 @@ class LogLinear(Presmoother, Polynomial):
             numbers |= zip(names, np.array(candidates, dtype=float)[chosen].T, strict=True)
         statistics = {name: Estimate(x[:, None], {}, status) for name, x in numbers.items()}
         return LogLinearFit(sample, statistics, source, value, loadings, status)
+
+    def _covariance_root(self, sample: Sample, rows: Bools, family: Family, root: Floats) -> Floats:
+        """A root of the coefficients' covariance, in some replications.
+
+        With C the fitted covariance of the terms, and `root` a root of its inverse, that is
+        C^-1 / n under the model. The sandwich is C^-1 D C^-1 / n, with D the examinees' own.
+        """
+        if self.covariance == "model":
+            return root / math.sqrt(sample.size)
+        cells = sample.occupied.cells[rows]
+        shares = sample.occupied.shares[rows]
+        parts = slices(cells.shape[1], POINTS_AT_ONCE)
+        features = Blocks(parts, lambda part: family.features_at(cells[:, part]))
+        loadings = sandwich.deviations(features, _means(shares, features), shares, sample.size)
+        if self.covariance == "corrected":
+            loadings = sandwich.corrected(loadings, shares, sample.size, root)
+
+        def standardised_covariance(_: slice, block: Floats) -> Floats:
+            standardised = root.mT @ block
+            return standardised @ standardised.mT
+
+        return root @ square_roots(loadings.total(standardised_covariance))
+
+
+class _LargestCandidate(LogLinear):
+    """In each replication, the candidate with the most terms among those that could be fitted."""
+
+    def for_errors(self) -> LogLinear:
+        return self
+
+    def _choose(self, fits: list[Minimum], examinees: int) -> Ints:
+        sizes = [np.where(fit.status == Status.OK, fit.point.shape[1], 0) for fit in fits]
+        chosen: Ints = np.argmax(sizes, axis=0)
+        return chosen
 
 
 class _Chosen(NamedTuple):
@@ -103,33 +150,24 @@ def _cell_loadings(probabilities: Floats, models: list[_Chosen], most_terms: int
     return Blocks(models[0].features.parts, loadings)
 
 
-def _shares(sample: Sample) -> Floats:
-    """(R, cells): the observed proportions."""
-    return sample.table.reshape(sample.replications, -1) / sample.size
-
-
 def _means(shares: Floats, features: Blocks) -> Floats:
     means: Floats = features.total(lambda cells, block: np.vecmat(shares[:, cells], block))
     return means
 
 
-def _maximum_likelihood(sample: Sample, family: Family) -> Minimum:
-    means = _means(_shares(sample), family.features())
-    too_few = too_few_scores(sample, family.terms)
-    fit = family.fit(means, np.where(too_few[:, None], np.nan, np.zeros_like(means)))
-    status = statuses.first(statuses.where(too_few, Status.TOO_FEW_SCORES), fit.status)
-    return fit._replace(status=status)
+def _maximum_likelihood(sample: Sample, terms: Ints) -> Minimum:
+    """It is found once, however many presmoothers have these terms among their candidates."""
 
+    def solve() -> Minimum:
+        family = _family(sample, terms)
+        shares = sample.table.reshape(sample.replications, -1) / sample.size
+        means = _means(shares, family.features())
+        too_few = too_few_scores(sample, terms)
+        fit = family.fit(means, np.where(too_few[:, None], np.nan, np.zeros_like(means)))
+        status = statuses.first(statuses.where(too_few, Status.TOO_FEW_SCORES), fit.status)
+        return fit._replace(status=status)
 
-def _observed_root(shares: Floats, features: Blocks) -> Floats:
-    """A square root of the covariance of the model's terms among the examinees."""
-    means = _means(shares, features)
-    triangle: Floats = np.empty((len(shares), 0, means.shape[1]))
-    for cells, block in features:  # a QR factor stands in for all the cells that went into it
-        weighted = np.sqrt(shares[:, cells, None]) * (block - means[:, None])
-        stacked = np.concatenate([triangle, weighted], axis=1)
-        triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
-    return triangle.mT
+    return sample.shared(("loglinear", terms.tobytes()), solve)
 
 
 def _family(sample: Sample, terms: Ints) -> Family:

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from simstudy.equating.presmooth import sandwich
 from simstudy.equating.presmooth.fit import Function, JointFit, Presmoother
 from simstudy.equating.sample import Group
 from simstudy.numerics import status as statuses
@@ -22,12 +23,7 @@ class Unsmoothed(Presmoother):
         if sample.real_scores is not None:
             shares = np.full(sample.real_scores.shape[:2], 1 / sample.size)
             return ObservedFit(sample, {}, source, sample.real_scores, shares)
-        counts = sample.table.reshape(sample.replications, -1)
-        # At most `size` cells are occupied. Keeping that many makes every replication alike.
-        # Only a population's expected counts occupy more.
-        kept = max(sample.size, np.count_nonzero(counts, axis=1).max())
-        cells = np.argsort(counts == 0, axis=1, kind="stable")[:, :kept]
-        shares = np.take_along_axis(counts, cells, axis=1) / sample.size
+        cells, shares = sample.occupied
         return ObservedFit(sample, {}, source, sample.cells[cells], shares)
 
 
@@ -58,6 +54,13 @@ class ObservedFit(JointFit):
 
         return self._mean(weighted_indicators)
 
+    def corrected(self, means: Estimate, root: Floats) -> Estimate:
+        """What `expect` gave, with the small-sample correction of `sandwich.corrected`."""
+        (source,) = means.loadings
+        assert source.factor is not None
+        loadings = sandwich.corrected(source.factor.loadings, self.shares, self.sample.size, root)
+        return Estimate.factored(means.value, {self.source: loadings}, means.status)
+
     def _steps(self, axis: int, points: Floats) -> Ints:
         return np.rint(self.sample.scales[axis].steps(points[..., axis])).astype(int)
 
@@ -69,11 +72,5 @@ class ObservedFit(JointFit):
         parts = slices(self.shares.shape[1], POINTS_AT_ONCE)
         values = Blocks(parts, lambda part: function(self.points[:, part]))
         mean = values.total(lambda part, block: np.vecmat(self.shares[:, part], block))
-
-        def loadings(part: slice) -> Floats:
-            centred: Floats = np.subtract(values.pop(part).mT, mean[..., None], order="C")
-            centred *= np.sqrt(self.shares[:, None, part] / self.sample.size)
-            return centred
-
-        factor = {self.source: Blocks(parts, loadings)}
-        return Estimate.factored(mean, factor, statuses.all_ok(len(mean)))
+        loadings = sandwich.deviations(values, mean, self.shares, self.sample.size)
+        return Estimate.factored(mean, {self.source: loadings}, statuses.all_ok(len(mean)))
