@@ -2,17 +2,17 @@
 
 from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from simstudy.analysis.criteria import Criterion
 from simstudy.analysis.measures import Block, Difference, Performance
 from simstudy.analysis.snapshot import Chunks, Snapshot, blocks
 from simstudy.numerics.arrays import Floats
 from simstudy.results.store import Piece, read
 from simstudy.results.tables import decode
 
-Criterion: TypeAlias = Literal["common", "own", "identity"]
 Rows: TypeAlias = list[tuple[int, dict[str, Any]]]
 """Conditions, each with columns that are arrays of one length, or single values."""
 

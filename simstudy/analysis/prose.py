@@ -5,8 +5,8 @@ from functools import partial
 from itertools import product
 from typing import Any
 
+from simstudy.analysis.criteria import CRITERIA, criterion_caveat, has_anchor_tables
 from simstudy.analysis.run import Run
-from simstudy.analysis.tables import CRITERIA
 from simstudy.results.manifest import ConditionRecord, level_text
 
 _DESIGNS = {
@@ -30,9 +30,16 @@ _METHODS = {
     "identity": "the identity function",
 }
 _MODELS = {"rasch": "Rasch", "2pl": "2PL", "3pl": "3PL"}
+_COVARIANCES = {
+    "model": "model-based",
+    "sandwich": "sandwich",
+    "corrected": "leverage-corrected sandwich",
+}
 _TESTS = {"x": "form X", "y": "form Y", "anchor": "the anchor"}
 _ADJUSTMENTS = (("shift", "0", "raised by"), ("spread", "1", "spread by a factor of"))
 _MOST_LISTED = 6
+_MOST_REMARKS = 10
+_LINKINGS = {"stocking-lord": "Stocking-Lord", "mean-mean": "mean-mean"}
 
 
 def methods_paragraph(run: Run) -> str:
@@ -69,12 +76,41 @@ def methods_paragraph(run: Run) -> str:
         first
         and f"Abilities were {first}"
         + f" in the first group and {second} in the second" * (second not in ("", first)),
+        forms_apart(run),
         f"Every method was applied to the same samples: {'; '.join(methods)}",
         f"Bias, RMSE and the coverage of 95% intervals refer to {CRITERIA[run.criterion]}",
+        criterion_caveat(run.manifest, run.criterion),
         f"A replication in which a method failed was left out of {left_out} measures, and was not "
         "redrawn",
     ]
     return " ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences if sentence)
+
+
+def forms_apart(run: Run) -> str:
+    """What there was to equate: between nearly parallel forms, doing nothing is hard to beat."""
+    forms = run.forms()
+    if forms.empty:
+        return ""
+    ends = dict.fromkeys(f"{gap:.2f}" for gap in (forms["mean_gap"].min(), forms["mean_gap"].max()))
+    function = "equipercentile function"
+    if has_anchor_tables(run.manifest):
+        function = f"post-stratified {function}"
+    return (
+        f"The two forms were {' to '.join(ends)} score points apart, as the mean distance of the "
+        f"population's {function} from the identity"
+    )
+
+
+def remarks(run: Run) -> list[str]:
+    """For the terminal: how to read the table of measures, and why any is wholly blank."""
+    sentences = [forms_apart(run), criterion_caveat(run.manifest, run.criterion)]
+    blanks = run.blanks()
+    for (measures, reason), rows in blanks[blanks["scores"] == "all"].groupby(
+        ["measures", "reason"], sort=False
+    ):
+        methods = _listed(list(dict.fromkeys(rows["method"])), "and")
+        sentences.append(f"Blank for {methods} ({measures}): {reason}")
+    return [f"{sentence}." for sentence in sentences[:_MOST_REMARKS] if sentence]
 
 
 def _listed(parts: list[str], conjunction: str) -> str:
@@ -177,9 +213,23 @@ def _method(condition: ConditionRecord, name: str) -> str:
     smoothing = spec["presmooth"]
     if smoothing["model"] == "loglinear":
         chosen = f"chosen by {smoothing['select'].upper()} up to " if smoothing["select"] else ""
-        return f"{text} after log-linear presmoothing of degree {chosen}{_degrees(smoothing)}"
-    model = _MODELS.get(smoothing["model"])
-    return f"{text} after {model} presmoothing" if model else text
+        text += f" after log-linear presmoothing of degree {chosen}{_degrees(smoothing)}"
+    elif model := _MODELS.get(smoothing["model"]):
+        text += f" after {model} presmoothing"
+        if spec["link"] == "poststratified":
+            text += f" and {_LINKINGS[smoothing.get('scale_linking', 'mean-mean')]} linking"
+    return text + _standard_errors(spec)
+
+
+def _standard_errors(spec: dict[str, Any]) -> str:
+    smoothing = spec["presmooth"]
+    if smoothing["model"] != "none":
+        covariance = smoothing["covariance"]
+    elif spec["method"] == "cef":
+        covariance = "corrected" if spec.get("covariance") == "corrected" else "sandwich"
+    else:
+        return ""
+    return f", with {_COVARIANCES[covariance]} standard errors"
 
 
 def _degrees(spec: dict[str, Any]) -> str:

@@ -47,6 +47,7 @@ def write_report(run: Run) -> Path:
         "differences": run.differences(),
         "quantities": run.quantities(),
         "failures": run.failures(),
+        "blanks": run.blanks(),
     }
     written: list[str] = []
 
@@ -98,6 +99,12 @@ def report_seconds(pilot: Run, pairs: int, rows: float) -> float:
     return fixed + per_pair * (pairs + rows / _ROWS_LIKE_A_PAIR)
 
 
+def _blanks(run: Run) -> list[tuple[str, str, str, int]]:
+    """Each method's blank measures, with the reason and the number of conditions."""
+    counts = run.blanks().groupby(["method", "measures", "reason"], sort=False).size()
+    return list(counts.reset_index().itertuples(index=False, name=None))
+
+
 def _page(run: Run, **parts: Any) -> str:
     source = resources.files("simstudy.analysis").joinpath("index.html.jinja").read_text("utf-8")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
@@ -129,6 +136,7 @@ def _page(run: Run, **parts: Any) -> str:
         },
         statuses=statuses,
         errors=list(dict.fromkeys((t.method, text) for t in run.tallies for text in t.errors))[:20],
+        blanks=_blanks(run),
         needed=needed,
         most_rows=_MOST_ROWS_SHOWN,
         tables_cut=len(conditions) > most_tabled(run),

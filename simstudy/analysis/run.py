@@ -8,7 +8,10 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.aggregate import Criterion, Rows, equating_rows, quantity_rows, rate
+from simstudy.analysis.aggregate import Rows, equating_rows, quantity_rows, rate
+from simstudy.analysis.blanks import blank_rows
+from simstudy.analysis.criteria import Criterion, usual_criterion
+from simstudy.analysis.forms import form_rows
 from simstudy.analysis.snapshot import Snapshot
 from simstudy.errors import InputError
 from simstudy.faults import did_you_mean
@@ -22,25 +25,30 @@ class Run:
     """The analysis of a run, complete or not, as it stood when this was made.
 
     `criterion` is the truth for bias, RMSE and coverage: the population equipercentile function
-    "common" to all methods, each method's "own" population value, or the "identity". A replication
-    in which a method failed is left out of that method's measures or, with `complete_cases`, of
-    every method's. Differences are taken from the `reference` method, by default the first of the
-    last scenario that was run.
+    "common" to all methods, each method's "own" population value, or the "identity". By default it
+    is "common", but "own" if a population is two tables with an anchor. A replication in which a
+    method failed is left out of that method's measures or, with `complete_cases`, of every
+    method's. Differences are taken from the `reference` method, by default the first of the last
+    scenario that was run.
     """
 
     def __init__(
         self,
         path: str | Path,
-        criterion: Criterion = "common",
+        criterion: Criterion | None = None,
         complete_cases: bool = False,
         reference: str | None = None,
     ) -> None:
         self.store = Snapshot(path)
         self.folder, self.manifest = self.store.folder, self.store.manifest
         self.factors, self.methods = list(self.manifest.factors), self.manifest.methods
-        self.criterion, self.complete_cases = criterion, complete_cases
+        self.criterion = criterion or usual_criterion(self.manifest)
+        self.complete_cases = complete_cases
         self.reference = reference or self.methods[0]
-        for given, choices in ((criterion, get_args(Criterion)), (self.reference, self.methods)):
+        for given, choices in (
+            (self.criterion, get_args(Criterion)),
+            (self.reference, self.methods),
+        ):
             if given not in choices:
                 raise InputError(f'"{given}" is not a choice here{did_you_mean(given, choices)}')
 
@@ -95,6 +103,15 @@ class Run:
                     labels = {"method": tally.method, "status": status, "has_estimate": kept}
                     rows.append((tally.condition, labels | rate(count, tally.done)))
         return self._frame(rows, "method", "status", "has_estimate", "count", "rate")
+
+    def blanks(self) -> pd.DataFrame:
+        """A row per condition, method and reason for which some measures do not exist."""
+        rows = blank_rows(self.store, self._equating, self.criterion, self.complete_cases)
+        return self._frame(rows, "method", "measures", "scores", "reason")
+
+    def forms(self) -> pd.DataFrame:
+        """A row per condition: how far apart the two forms are in the target population."""
+        return self._frame(form_rows(self.store))
 
     def replications_needed(self, measure: str, precision: float) -> pd.DataFrame:
         """The replications that bring a measure's simulation error to `precision` at all scores."""

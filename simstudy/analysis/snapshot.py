@@ -81,6 +81,11 @@ class Snapshot:
                 raise damaged(path)
         return [(stored.piece, stored.path) for stored in self._inventory.of(*series)]
 
+    def truth_notes(self, condition: int, method: str) -> tables.Notes:
+        """What was noted when the method's own population value was worked out."""
+        files = self.files("truth", condition, method)
+        return tables.notes(read(files[0][1])) if files else {}
+
     def chunks(self, data_set: str, condition: int) -> dict[str, Chunks]:
         """Each method's files, if it has any."""
         every = {m: self.files(data_set, condition, m) for m in self.conditions[condition].methods}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.criteria import CRITERIA
 from simstudy.analysis.run import Run
 from simstudy.display.typeset import Column, Table, number
 from simstudy.files import slug
@@ -23,7 +24,7 @@ class Exhibit(NamedTuple):
 
 
 def exhibits(run: Run) -> list[Exhibit]:
-    found = [*_performance(run), *_statuses(run)]
+    found = [*_performance(run), *_statuses(run), *_forms(run)]
     for place, method in enumerate(run.methods):
         name = slug(method)
         if [slug(other).lower() for other in run.methods].count(name.lower()) > 1:
@@ -88,6 +89,28 @@ def _performance(run: Run) -> Iterator[Exhibit]:
         yield _listing(run, "differences", title, differences, measures, 3)
 
 
+def _forms(run: Run) -> Iterator[Exhibit]:
+    frame = run.forms()
+    if frame.empty:
+        return
+    headings = {
+        "mean_x": ("Mean", "Form X"),
+        "sd_x": ("SD", "Form X"),
+        "mean_y": ("Mean", "Form Y"),
+        "sd_y": ("SD", "Form Y"),
+        "mean_gap": ("Mean", "From the identity"),
+        "largest_gap": ("Largest", "From the identity"),
+    }
+    columns = [_labels(frame, factor, factor) for factor in run.factors]
+    for key, (heading, spanner) in headings.items():
+        columns.append(Column(heading, [number(x, 2) for x in frame[key]], spanner))
+    note = (
+        "Exact values in the target population. The distance from the identity is that of the "
+        "equipercentile function, in score points; the largest is among the middle 99% of scores."
+    )
+    yield Exhibit("forms", Table("How far apart the two forms are", columns, note), frame)
+
+
 def _statuses(run: Run) -> Iterator[Exhibit]:
     if not (rates := run.selection_rates()).empty:
         title = "Degrees chosen"
@@ -96,13 +119,6 @@ def _statuses(run: Run) -> Iterator[Exhibit]:
     if not (failures := failures[failures["status"] != "ok"]).empty:
         title = "Replications that failed or have a caveat"
         yield _listing(run, "failures", title, failures, {"rate": "Rate"}, 4, "status", "count")
-
-
-CRITERIA = {
-    "common": "the population equipercentile function",
-    "own": "each method's own population value",
-    "identity": "the identity function",
-}
 
 
 def _listing(

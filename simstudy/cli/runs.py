@@ -142,9 +142,13 @@ def replay(
 def report(
     run: RunArgument,
     criterion: Annotated[
-        str,
-        typer.Option(metavar="common|own|identity", help="The truth for bias, RMSE and coverage."),
-    ] = "common",
+        str | None,
+        typer.Option(
+            metavar="common|own|identity",
+            help="The truth for bias, RMSE and coverage. By default common, but own for tables "
+            "with an anchor.",
+        ),
+    ] = None,
     complete_cases: Annotated[
         bool,
         typer.Option(
@@ -183,6 +187,7 @@ def _conclude(inventory: "Inventory", no_report: bool) -> None:
 
 
 def _report(path: Path, **options: Any) -> None:
+    from simstudy.analysis.prose import remarks
     from simstudy.analysis.report import write_report
     from simstudy.analysis.run import Run
     from simstudy.analysis.tables import brief
@@ -190,5 +195,5 @@ def _report(path: Path, **options: Any) -> None:
     analysis = Run(path, **options)
     page = write_report(analysis)
     if analysis.done:
-        print(brief(analysis).text())
+        print(brief(analysis).text(), *remarks(analysis), sep="\n")
     say(f"Report: {page}")

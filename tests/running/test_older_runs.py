@@ -12,6 +12,7 @@ import simstudy as ss
 from support import REFERENCE, assert_same_run, contents, simstudy, stored
 
 FORMAT_1 = REFERENCE / "run-format-1"
+OLD_DEFAULTS = REFERENCE / "run-format-1-defaults"
 OWN_METHOD = REFERENCE / "run-format-1-own-method"
 
 
@@ -28,9 +29,11 @@ def test_a_run_of_format_1_opens_replays_and_extends(tmp_path):
     )
     assert not again.disagreements
     assert contents(folder) == before
-    longer = ss.run(
-        ss.Scenario(folder / "scenario.toml", replications=4), folder, jobs=1, progress=False
-    )
+    with pytest.raises(ss.InputError, match=r'presmooth\.covariance was "model"'):
+        ss.run(ss.Scenario(folder / "scenario.toml", replications=4), folder, jobs=1)
+    methods = {"kernel": {"presmooth": {"covariance": "model"}}, "linear": {}}
+    scenario = ss.Scenario(folder / "scenario.toml", replications=4, methods=methods)
+    longer = ss.run(scenario, folder, jobs=1, progress=False)
     assert set(longer.summary().replications) == {4}
     del before[folder / "manifest.json"]
     assert before.items() <= contents(folder).items()
@@ -52,6 +55,31 @@ def test_format_1_with_a_users_method_is_migrated_and_loses_what_it_merely_impor
     merged = ss.merge([OWN_METHOD / "run", "fresh"], "merged")
     assert "def shift" not in Path("merged/manifest.json").read_text()
     assert merged.summary().equated.tolist() == pytest.approx(fresh.summary().equated.tolist())
+
+
+def test_a_run_with_the_first_releases_defaults_extends_once_they_are_written_out(here):
+    shutil.copytree(OLD_DEFAULTS, "run")
+    before = ss.Run("run", criterion="own")
+    assert "simstudy run" in before.blanks().query("method == 'rasch'").reason.iloc[0]
+    assert not ss.replay("run", 2).disagreements
+    with pytest.raises(ss.InputError) as refusal:
+        ss.run("run/scenario.toml", "run", jobs=1, progress=False)
+    assert 'methods.cef.covariance was "sandwich"' in str(refusal.value)
+
+    textbook = {"covariance": "model"}
+    irt = textbook | {"intercept_prior": "none", "scale_linking": "mean-mean"}
+    methods = {
+        "cef": {"covariance": "sandwich"},
+        "cef-smoothed": {"presmooth": textbook},
+        "kernel-bic": {"presmooth": textbook | {"select": "bic"}},
+        "rasch": {"method": "kernel", "presmooth": textbook | {"model": "rasch"}},
+        "3pl": {"method": "kernel", "link": "poststratified", "presmooth": irt | {"model": "3pl"}},
+    }
+    scenario = ss.Scenario("run/scenario.toml", replications=3, methods=methods)
+    ss.run(scenario, "run", jobs=1, progress=False)
+    summary = ss.Run("run", criterion="own").summary()
+    assert set(summary.replications) == {3}
+    assert summary.truth.notna().all()
 
 
 def test_the_source_in_a_folder_of_format_1_is_never_run(here):
@@ -93,8 +121,10 @@ def test_a_release_with_more_settings_extends_an_older_run_with_the_same_data(he
 
     shutil.copytree(FORMAT_1, "format-1")
     scenario = Path("format-1/scenario.toml").read_text()
+    scenario = scenario.replace("kernel]", 'kernel]\npresmooth.covariance = "model"')
+    Path("same.toml").write_text(scenario)
     Path("more.toml").write_text(scenario.replace("[100, 200]", "[200, 300]"))
-    ss.run("format-1/scenario.toml", "today", jobs=1, progress=False)
+    ss.run("same.toml", "today", jobs=1, progress=False)
     for folder in "format-1", "today":
         assert "disagrees" not in in_later_release("replay", folder, "--where", "n=100").stderr
         in_later_release("run", "more.toml", "--out", folder, "--jobs", 1, "--no-report")
