@@ -42,7 +42,7 @@ def test_the_default_errors_are_within_their_ranges(study, tmp_path):
     [
         ("30 items, 3PL, skewed", "eg", {"cef": {"covariance": "sandwich"}}, [50]),
         (
-            "80 items, 2PL, bimodal",
+            "heaped table",
             "sg",
             {"kernel": {"presmooth": {"covariance": "model"}}},
             [1000],
