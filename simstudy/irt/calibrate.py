@@ -150,10 +150,11 @@ def _make_sandwich(
     Under priors their mean is not 0, so S is centred.
     """
     rows = np.flatnonzero(np.isfinite(roots[:, 0, 0]))
-    for row in rows.tolist():
-        root = roots[row]
-        covariance = root.T @ likelihood.score_covariance(parameters[row], row) @ root
-        root[:] = root @ square_roots(covariance[None])[0]
+    if rows.size:
+        covariances = likelihood.score_covariances(parameters[rows], rows)
+        inverse_roots = roots[rows]
+        covariances = inverse_roots.mT @ covariances @ inverse_roots
+        roots[rows] = inverse_roots @ square_roots(covariances)
 
 
 def _start(correct: Floats, with_total: Floats, guessing: float) -> Floats:

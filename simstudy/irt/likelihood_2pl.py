@@ -54,25 +54,34 @@ class Likelihood2pl:
             hessian[:, row, column] += complete[..., power]
         return Evaluation(value, gradient, hessian)
 
-    def score_covariance(self, parameters: Floats, row: int) -> Floats:
-        """One data set's covariance of the examinees' scores.
+    def score_covariances(self, parameters: Floats, rows: Ints) -> Floats:
+        """The covariance of the examinees' scores, in each of the data sets `rows`.
 
         With p an examinee's posterior, the score is (x E[t], x) - (grad A) p.
         """
-        patterns, nodes = self.patterns, self.grid.nodes
-        slopes, intercepts = np.split(parameters, 2)
+        patterns, nodes, items = self.patterns, self.grid.nodes, self.patterns.items
+        slopes, intercepts = parameters[:, :items].copy(), parameters[:, items:]
         curves, _, log_base = self._curves(slopes, intercepts)
-        packed = patterns.packed[row, : patterns.distinct[row]]
-        overlap, with_posterior, pairs = score_sums(
-            packed, patterns.shares[row], slopes, log_base, nodes
-        )
-        grad_a = np.concatenate([curves * nodes, curves])
-        cross = (np.concatenate(with_posterior[1::-1]) - grad_a @ overlap / 2) @ grad_a.T
-        products: Floats = np.block([[pairs[2], pairs[1]], [pairs[1], pairs[0]]])
+        overlap = np.empty((len(rows), len(nodes), len(nodes)))
+        with_posterior = np.empty((len(rows), items, 2 * len(nodes)))
+        products = np.empty((len(rows), 2 * items, 2 * items))  # first of (x E[t], x) alone
+        for i, row in enumerate(rows):
+            packed = patterns.packed[row, : patterns.distinct[row]]
+            overlap[i], with_posterior[i], pairs = score_sums(
+                packed, patterns.shares[row], slopes[i], log_base[i], nodes
+            )
+            products[i, :items, :items] = pairs[2]
+            products[i, :items, items:] = products[i, items:, :items] = pairs[1]
+            products[i, items:, items:] = pairs[0]
+
+        grad_a = np.concatenate([curves * nodes, curves], axis=1)
+        stacked = np.concatenate(np.split(with_posterior, 2, axis=2), axis=1)  # (R, 2J, Q)
+        expected = grad_a @ overlap
+        cross = (stacked - expected / 2) @ grad_a.mT
+        mean = np.sum(stacked - expected, axis=2)  # since p sums to 1
         products -= cross
-        products -= cross.T
-        mean = np.concatenate([np.diag(pairs[1]), np.diag(pairs[0])]) - grad_a @ overlap.sum(axis=1)
-        products -= np.outer(mean, mean)
+        products -= cross.mT
+        products -= mean[:, :, None] * mean[:, None]
         return products
 
     def _curves(self, slopes: Floats, intercepts: Floats) -> tuple[Floats, Floats, Floats]:

@@ -52,18 +52,20 @@ class Likelihood3pl:
                     curves.add_information(hessian[i], packed, shares, posterior, mass, right)
         return Evaluation(value, gradient, hessian)
 
-    def score_covariance(self, parameters: Floats, row: int) -> Floats:
-        """One data set's covariance of the examinees' scores."""
-        mean = np.zeros(len(parameters))
-        products = np.zeros((len(parameters), len(parameters)))
-        curves = _Curves(parameters, self.grid, self.squared)
-        for packed, shares in self.patterns.blocks(row, _BLOCK):
-            posterior = np.empty((len(packed), len(self.grid.nodes)))
-            _, mass, right = curves.counts(packed, shares, posterior)
-            mean += curves.score(mass, right).ravel()
-            curves.add_score_products(products, packed, shares, posterior)
-        products -= np.outer(mean, mean)
-        return products
+    def score_covariances(self, parameters: Floats, rows: Ints) -> Floats:
+        """The covariance of the examinees' scores, in each of the data sets `rows`."""
+        count, size = parameters.shape
+        covariances = np.zeros((count, size, size))
+        for i, row in enumerate(rows):
+            mean = np.zeros(size)
+            curves = _Curves(parameters[i], self.grid, self.squared)
+            for packed, shares in self.patterns.blocks(row, _BLOCK):
+                posterior = np.empty((len(packed), len(self.grid.nodes)))
+                _, mass, right = curves.counts(packed, shares, posterior)
+                mean += curves.score(mass, right).ravel()
+                curves.add_score_products(covariances[i], packed, shares, posterior)
+            covariances[i] -= np.outer(mean, mean)
+        return covariances
 
     def warm_up(self, start: Floats, centre: Floats, precision: Floats) -> Floats:
         """EM cycles on every other node, each with one scoring step an item, under normal priors.

@@ -73,13 +73,15 @@ def posterior_sums(
             log_marginal[r] += weight[g] * log_total[g]
         np.dot(weight, posterior, mass[r])
         if second_order:
-            variance = np.empty(len(weight))
+            variance = np.empty((1, len(weight)))
             for first in range(0, len(weight), _POINTS_AT_ONCE):
                 some = slice(first, first + _POINTS_AT_ONCE)
-                variance[some] = _centre(
+                variance[0, some] = _centre(
                     posterior[some], nodes, weight[some], mean[some], overlap[r]
                 )
-            _spread_responses(patterns, share, positions, variance, posterior, drift[r], spread[r])
+            _spread_responses(
+                patterns, share, positions, variance, posterior, drift[r], spread[r : r + 1]
+            )
     return log_marginal, mass, ability, overlap, drift, spread
 
 
@@ -87,30 +89,27 @@ def posterior_sums(
 def score_sums(
     patterns: Ints, shares: Floats, slopes: Floats, log_base: Floats, nodes: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """One data set's means of p p' (Q, Q), x p' E[t]^k (3, J, Q) and x x' E[t]^k (3, J, J).
+    """One data set's means of p p' (Q, Q), x (E[t] p, p)' (J, 2 Q) and x x' E[t]^k (3, J, J).
 
     The power k runs from 0 to 2, and p is an examinee's posterior on the nodes.
     """
-    items = len(slopes)
+    items, q = len(slopes), len(nodes)
     positions, posterior, _, mean = _on_grid(slopes, log_base, nodes, patterns.shape[1])
     weight = _spread_examinees(patterns, shares, positions, mean, np.empty(items))
+    powers = np.empty((3, len(mean)))
     weighted = np.empty_like(posterior)
-    for g in range(len(weight)):
-        for t in range(len(nodes)):
+    both = np.empty((len(mean), 2 * q))
+    for g in range(len(mean)):
+        for k in range(3):
+            powers[k, g] = mean[g] ** k
+        for t in range(q):
             weighted[g, t] = posterior[g, t] * weight[g]
-    overlap = np.dot(weighted.T, posterior)
-
-    with_posterior, pairs = np.empty((3, items, len(nodes))), np.empty((3, items, items))
-    power = np.ones(len(mean))
-    for k in range(3):
-        _spread_responses(
-            patterns, shares, positions, power, posterior, with_posterior[k], pairs[k]
-        )
-        for g in range(len(mean)):
-            power[g] *= mean[g]
-            for t in range(len(nodes)):
-                posterior[g, t] *= mean[g]
-    return overlap, with_posterior, pairs
+            both[g, t] = posterior[g, t] * mean[g]
+            both[g, q + t] = posterior[g, t]
+    with_posterior = np.empty((items, 2 * q))
+    pairs = np.empty((3, items, items))
+    _spread_responses(patterns, shares, positions, powers, both, with_posterior, pairs)
+    return np.dot(weighted.T, posterior), with_posterior, pairs
 
 
 @compiled
@@ -199,30 +198,33 @@ def _spread_responses(
     patterns: Ints,
     shares: Floats,
     positions: Floats,
-    variance: Floats,
-    centred: Floats,
-    drift: Floats,
-    spread: Floats,
+    scalars: Floats,
+    vector: Floats,
+    with_vector: Floats,
+    with_scalars: Floats,
 ) -> None:
-    """Fill `drift` with the mean of x (p (t - E[t]))', and `spread` with that of x x' Var[t].
+    """Fill `with_vector` with the mean of x v', and `with_scalars` with that of x x' f for each f.
 
-    Sums are kept for each way to answer a nibble of four items, for as many nibbles as fit.
+    v and f are functions of s, given on its grid as (G, Q) and (F, G). Sums are kept for each way
+    to answer a nibble of four items, for as many nibbles as fit.
     """
-    items, nibbles = len(spread), (len(spread) + 3) // 4
-    at_once = max(1, _SUMS_AT_ONCE // (16 * (len(variance) + 16 * nibbles)))
-    half = np.empty((items, items))
+    functions, items, _ = with_scalars.shape
+    nibbles = (items + 3) // 4
+    at_once = max(1, _SUMS_AT_ONCE // (16 * (len(vector) + 16 * nibbles * functions)))
     for first in range(0, nibbles, at_once):
         stop = min(first + at_once, nibbles)
-        weight, pairs = _nibble_sums(patterns, shares, positions, variance, first, stop, nibbles)
+        weight, pairs = _nibble_sums(patterns, shares, positions, scalars, first, stop, nibbles)
         count = min(4 * stop, items) - 4 * first
-        np.dot(_item_rows(weight, count), centred, drift[4 * first : 4 * first + count])
-        columns = _item_rows(_item_rows(pairs, count).T.copy(), items)
+        np.dot(_item_rows(weight, count), vector, with_vector[4 * first : 4 * first + count])
+        for f in range(functions):
+            columns = _item_rows(_item_rows(pairs[f], count).T.copy(), items)
+            for j in range(items):
+                for k in range(count):
+                    with_scalars[f, j, 4 * first + k] = columns[j, k]
+    for half in with_scalars:  # so far each pair of items is on one side of the diagonal
         for j in range(items):
-            for k in range(count):
-                half[j, 4 * first + k] = columns[j, k]
-    for j in range(items):
-        for k in range(items):
-            spread[j, k] = half[j, k] + half[k, j]
+            for k in range(j + 1):
+                half[j, k] = half[k, j] = half[j, k] + half[k, j]
 
 
 @compiled
@@ -230,29 +232,31 @@ def _nibble_sums(
     patterns: Ints,
     shares: Floats,
     positions: Floats,
-    variance: Floats,
+    scalars: Floats,
     first: int,
     stop: int,
     nibbles: int,
 ) -> tuple[Floats, Floats]:
-    """Two tables with a row for each way to answer each nibble from `first` up to `stop`.
+    """Tables with a row for each way to answer each nibble from `first` up to `stop`.
 
-    One has the weight at each grid point. The other sums Var[t] by the answer to earlier nibbles.
+    One has the weight at each grid point. The others sum a scalar by the answer to earlier nibbles.
     """
-    weight = np.zeros((16 * (stop - first), len(variance)))
-    pairs = np.zeros((16 * (stop - first), 16 * nibbles))
+    weight = np.zeros((16 * (stop - first), scalars.shape[1]))
+    pairs = np.zeros((len(scalars), 16 * (stop - first), 16 * nibbles))
     seen = np.empty(stop, dtype=np.uint64)
     for i in range(len(patterns)):
         g, w = _neighbours(patterns, i, positions, shares[i])
-        expected = _gather(variance, g, w)
         for k in range(stop):
             seen[k] = np.uint64(16 * k + ((patterns[i, k >> 1] >> (4 * (k & 1))) & 15))
             if k >= first:
+                _scatter(weight, seen[k] - np.uint64(16 * first), g, w)
+        for f in range(len(scalars)):
+            expected = _gather(scalars[f], g, w)
+            for k in range(first, stop):
                 row = seen[k] - np.uint64(16 * first)
-                _scatter(weight, row, g, w)
-                pairs[row, seen[k]] += expected / 2
+                pairs[f, row, seen[k]] += expected / 2
                 for earlier in range(k):
-                    pairs[row, seen[earlier]] += expected
+                    pairs[f, row, seen[earlier]] += expected
     return weight, pairs
 
 
