@@ -39,28 +39,31 @@ def wanted(model: str, n: int) -> Range:
 class Population(NamedTuple):
     items: int  # in form X. Y has two more, and is harder
     settings: dict
+    sizes: list[int]  # for the methods that need only scores
     models: dict[str, list[int]]  # the item response models fitted, and at which sample sizes
 
 
 POPULATIONS = {
-    "10 items, 2PL": Population(10, {}, {"rasch": SIZES, "2pl": SIZES}),
+    "10 items, 2PL": Population(10, {}, SIZES, {"rasch": SIZES, "2pl": SIZES}),
     "20 items, 3PL": Population(
-        20, {"items": {"model": "3pl"}}, {"rasch": SIZES, "2pl": SIZES, "3pl": SIZES[1:]}
+        20, {"items": {"model": "3pl"}}, SIZES, {"rasch": SIZES, "2pl": SIZES, "3pl": SIZES[1:]}
     ),
     "30 items, 3PL, skewed": Population(
         30,
         {"items": {"model": "3pl"}, "ability": {"skewness": -1.0}},
+        SIZES,
         {"rasch": SIZES, "2pl": SIZES, "3pl": [250, 1000]},
     ),
     "80 items, 2PL, bimodal": Population(
         80,
         {"ability": {"mixture": [[3, -0.5, 0.6], [1, 1.3, 0.5]]}},
-        {"rasch": [250, 1000], "2pl": [250, 1000]},
+        [50, 250, 5000],
+        {"rasch": [1000], "2pl": [250]},
     ),
     "240 items, 3PL, D = 1.7": Population(
-        240, {"items": {"model": "3pl", "D": 1.7}}, {"2pl": [1000]}
+        240, {"items": {"model": "3pl", "D": 1.7}}, [100, 1000], {"2pl": [1000]}
     ),
-    "heaped table": Population(24, {"population": "table"}, {}),
+    "heaped table": Population(24, {"population": "table"}, SIZES, {}),
 }
 DESIGNS = ["eg", "sg", "cb", "external", "internal"]
 IRT_DESIGNS = ["eg", "sg", "internal"]  # the others add time, and no other step
@@ -101,7 +104,7 @@ def heaped_tables(design: str, items: int) -> dict:
 
 
 def scenario(population: str, design: str, methods: dict, sizes: list[int]) -> dict:
-    items, own_settings, _ = POPULATIONS[population]
+    items, own_settings, *_ = POPULATIONS[population]
     settings = own_settings | {"seed": 11, "design": design, "grid": {"n": sizes}}
     if design in ("external", "internal"):
         settings |= {"design": "neat", "anchor": {"internal": design == "internal"}}
@@ -123,11 +126,12 @@ def scenario(population: str, design: str, methods: dict, sizes: list[int]) -> d
 
 def studies():
     """Each study's population, design, methods and sample sizes."""
-    for population, (_, _, models) in POPULATIONS.items():
-        for design in DESIGNS:
-            yield population, design, SCORE_METHODS, SIZES
+    for population, (items, _, score_sizes, models) in POPULATIONS.items():
+        is_long = items > 100  # and too slow for every design
+        for design in ["eg", "external"] if is_long else DESIGNS:
+            yield population, design, SCORE_METHODS, score_sizes
         for model, sizes in models.items():
-            for design in IRT_DESIGNS:
+            for design in ["eg"] if is_long else IRT_DESIGNS:
                 yield population, design, {model: {"method": "kernel", "presmooth": model}}, sizes
 
 

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import simstudy as ss
 from simstudy.analysis.prose import methods_paragraph, remarks
+from simstudy.analysis.tables import exhibits
 
 TABLES = [  # only the first group has the lowest anchor score
     [[9, 3, 1, 0], [7, 8, 2, 1], [4, 12, 5, 2], [2, 9, 11, 6], [1, 3, 8, 9]],
@@ -42,6 +43,28 @@ def test_the_distance_between_forms_against_two_uniform_distributions(tmp_path):
     assert_allclose([forms.mean_gap, forms.largest_gap], 3, atol=0.003)
     assert forms.sd_x == pytest.approx(np.repeat(np.arange(-10, 4), x).std())
     assert "The two forms were 3.00 score points apart" in methods_paragraph(found)
+    (table,) = (one.table for one in exhibits(found) if one.name == "forms")
+    cells = {(column.spanner, column.name): column.cells[0] for column in table.columns}
+    assert [cells[f"Form {form}", "Mean"] for form in "XY"] == ["1.50", "4.50"]
+    assert cells["Form Y", "SD"] == "1.15"
+
+
+def test_the_paragraph_names_each_methods_errors_and_linking(tmp_path):
+    rasch = {"model": "rasch", "scale_linking": "mean-mean"}
+    methods = {
+        "kernel": {},
+        "kernel2": {"presmooth": {"covariance": "model"}},
+        "cef": {"covariance": "model"},
+        "mean": {"presmooth": rasch, "link": "poststratified"},
+    }
+    found = run(tmp_path, design="neat", items={"count": 10}, methods=methods, replications=1)
+    for words in (
+        "leverage-corrected sandwich standard errors (labelled kernel)",
+        "model-based standard errors (labelled kernel2)",
+        "with sandwich standard errors (labelled cef)",
+        "mean-mean linking, with sandwich standard errors (labelled mean)",
+    ):
+        assert words in methods_paragraph(found)
 
 
 @pytest.fixture(scope="module")

@@ -167,3 +167,14 @@ def test_an_output_never_overwrites_an_input(cli, here):
 )
 def test_bad_options(cli, options, complaint):
     assert complaint in cli("equate", *EG, *options.split(), code=2).err
+
+
+def test_the_item_response_options_reach_the_model(cli, tmp_path):
+    files = [REFERENCE / "synthetic" / "link_3pl" / f"{name}.csv" for name in "pq"]
+    options = "--design poststratified --presmooth 3pl --intercept-prior=1,0.5 --covariance model"
+    cli("equate", *files, *options.split(), "--out", tmp_path / "out.csv")
+    model = ss.Irt(model="3pl", intercept_prior=(1, 0.5), covariance="model")
+    method = ss.Kernel(presmooth=model, link="poststratified")
+    expected = ss.equate(ss.read("neat", *files, items="*"), method).table()
+    columns = ["equated", "asee"]
+    assert_allclose(pd.read_csv(tmp_path / "out.csv")[columns], expected[columns])

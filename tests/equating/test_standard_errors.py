@@ -7,8 +7,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 import simstudy as ss
 from simstudy.equating.bootstrap import bootstrap
 from simstudy.equating.methods import Method
+from simstudy.equating.methods.base import with_error_of
+from simstudy.irt.calibrate import calibrate
 from simstudy.numerics.estimate import Estimate
 from simstudy.numerics.linalg import square_roots
+from simstudy.numerics.status import Status
 
 from support import simulated, stored
 
@@ -64,6 +67,24 @@ def test_a_bootstrap_repeats_the_choice():
     assert sum(rows.any() for rows in matches.values()) >= 3
 
 
+def test_without_the_largest_candidates_equating_there_is_no_error():
+    lender = Estimate.exact(np.full((2, 3), 1.0)).flagged(np.array([True, False]), Status.UNDEFINED)
+    lent = with_error_of(lender, Estimate.exact(np.zeros((2, 3))))
+    assert lent.status.tolist() == [Status.NO_STANDARD_ERROR, Status.OK]
+    assert_array_equal(lent.value, 0)
+
+
+@pytest.mark.parametrize("model", ["rasch", "2pl", "3pl"])
+def test_an_item_response_model_has_the_sandwich_by_default(model):
+    data = simulated("eg", n=400)
+    method = ss.Irt(model=model)
+    priors = [None if p == "none" else p for p in (method.slope_prior, method.guessing_prior)]
+    intercepts = (0, 3) if model == "3pl" else None
+    root = calibrate(data["x"].responses, model, *priors, intercepts, sandwich=True).root[0]
+    found = np.hstack([kind.se[0] for kind in method.fit(data.groups["x"]).parameters])
+    assert_allclose(found, np.linalg.norm(root, axis=1))
+
+
 def two_groups(x, y):
     return ss.EquivalentGroups(*(ss.from_counts(one, ranges=(0, len(one) - 1)) for one in (x, y)))
 
@@ -112,10 +133,15 @@ def test_no_stored_row_is_ok_without_a_finite_error(here):
         "        return {'equated': Estimate.exact(np.tile(scores, (data.replications, 1)))}\n"
         "def wild(data, scores):\n"
         "    return {'equated': scores, 'asee': np.where(scores == 2, np.inf, 1)}\n"
+        "def patchy(data, scores):\n"
+        "    modified = np.where(scores == 3, np.nan, 1)\n"
+        "    return {'equated': scores, 'asee': scores * 0 + 1, 'asee_mod': modified}\n"
         "def hollow(data, scores):\n"
         "    return {'equated': scores, 'asee': scores * np.nan}\n"
     )
-    methods = {name: {"method": f"shifting:{name}"} for name in ("Silent", "wild", "hollow")}
+    methods = {
+        name: {"method": f"shifting:{name}"} for name in ("Silent", "wild", "patchy", "hollow")
+    }
     methods |= {"kernel": {"presmooth": "none"}, "identity": {}}
     study = {"n": 50, "replications": 150, "population": "irt-scores", "methods": methods}
     run = ss.run(study, "run", jobs=1, progress=False)
@@ -123,7 +149,9 @@ def test_no_stored_row_is_ok_without_a_finite_error(here):
     assert rows.asee["Silent"].isna().all()
     assert (rows.status["Silent"] == "ok").all()
     assert (rows.asee["identity"] == 0).all()
-    others = rows.drop("Silent")
+    patchy = rows.loc["patchy"]
+    assert_array_equal(patchy.status == "ok", patchy.score != 3)
+    others = rows.drop(["Silent", "patchy"])
     assert_array_equal(others.status == "ok", np.isfinite(others.asee))
     assert not np.isinf(rows.asee).any()
     assert rows.asee["kernel"].max() < 100

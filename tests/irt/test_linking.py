@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import expit
 
 import simstudy as ss
+from simstudy.irt.items import normal_grid
 from simstudy.irt.linking import LINKINGS
 from simstudy.numerics.estimate import Estimate
 
@@ -43,3 +45,21 @@ def test_true_items_give_the_true_link_however_far_apart_the_groups(linking, ite
     link = LINKINGS[linking](*([Estimate.exact(kind) for kind in one] for one in (first, second)))
     assert_allclose(link.stretch.value, stretch, atol=1e-6)
     assert_allclose(link.shift.value, shift, atol=1e-6)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_post_stratification_links_on_the_first_groups_scale(reverse):
+    """With all the weight on Q, X's mean is its expected score at abilities N(B, A^2)."""
+    (case,) = (one for one in cases("irt_link") if str(one) == "synthetic/link_2pl")
+    data, method = case.data(), ss.Mean(presmooth="2pl", link="poststratified", weight=0)
+    link = case.table("expected").query("method == 'stocking-lord' and grid != 'equal'").iloc[0]
+    nodes, weights = normal_grid(10)
+    means = []
+    for group, abilities in zip(
+        data.groups.values(), (link.A * nodes + link.B, nodes), strict=True
+    ):
+        own = group.sample.item_sets[0]
+        slopes, intercepts = (kind.value[0, own] for kind in method.presmooth.fit(group).parameters)
+        means.append(weights @ expit(np.outer(abilities, slopes) + intercepts).sum(axis=1))
+    shift = ss.equate(data.reversed() if reverse else data, method, [0]).equated[0]
+    assert shift == pytest.approx((means[1] - means[0]) * (-1 if reverse else 1), abs=1e-5)

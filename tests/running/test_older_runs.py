@@ -75,6 +75,11 @@ def test_a_run_with_the_first_releases_defaults_extends_once_they_are_written_ou
         "rasch": {"method": "kernel", "presmooth": textbook | {"model": "rasch"}},
         "3pl": {"method": "kernel", "link": "poststratified", "presmooth": irt | {"model": "3pl"}},
     }
+    relinked = methods["3pl"] | {
+        "presmooth": irt | {"model": "3pl", "scale_linking": "stocking-lord"}
+    }
+    with pytest.raises(ss.InputError, match='scale_linking was "mean-mean"'):
+        ss.run(ss.Scenario("run/scenario.toml", methods=methods | {"3pl": relinked}), "run", jobs=1)
     scenario = ss.Scenario("run/scenario.toml", replications=3, methods=methods)
     ss.run(scenario, "run", jobs=1, progress=False)
     summary = ss.Run("run", criterion="own").summary()

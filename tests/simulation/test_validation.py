@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 
 import simstudy as ss
+from simstudy.results.inventory import Inventory
+from simstudy.results.store import RunFolder
+from simstudy.running.schedule import Schedule, Shard
 from simstudy.simulation.sampler import Sampler
 from simstudy.simulation.streams import StratifiedStream
 
@@ -82,3 +85,12 @@ def test_stratified_words_fill_every_stratum_and_items_are_unrelated():
     first, second = words.reshape(2, -1) / 2**32
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.01
     assert abs(np.corrcoef(first, np.arange(len(first)) % 256)[0, 1]) < 0.01
+
+
+def test_a_time_limit_does_not_cut_short_the_large_sample(tmp_path):
+    scenario = ss.Scenario(time_limit=0.01, replications=1, methods=irt("rasch"))
+    schedule = Schedule(scenario, Inventory(RunFolder(tmp_path), scenario.manifest()))
+    limits = {
+        task.is_population: task.time_limit for task in schedule.tasks(Shard()) if task.methods
+    }
+    assert limits == {True: None, False: 0.01}
