@@ -30,10 +30,6 @@ _DIFFERENCES = (
 )
 
 _TOO_FEW = "a standard deviation needs two replications"
-_NO_POPULATION = (
-    "the run has no values for the target population; if `simstudy run` does not add them, run the "
-    "study again in another folder"
-)
 
 
 class _Cause(NamedTuple):
@@ -54,7 +50,11 @@ def blank_rows(
         rows += [(condition, row) for row in _explained(columns, causes)]
         if np.isnan(columns["probability"]).any():
             measures = "the means over the population's scores"
-            row = {"measures": measures, "scores": "all", "reason": _NO_POPULATION}
+            row = {
+                "measures": measures,
+                "scores": "all",
+                "reason": _no_population(store, condition),
+            }
             rows.append((condition, {"method": tally.method} | row))
     for condition, columns in equating["differences"]:
         rows += [(condition, row) for row in _explained(columns, _of_a_difference(columns))]
@@ -67,11 +67,11 @@ def _explained(columns: dict[str, Any], causes: Iterator[_Cause]) -> Iterator[di
     for measures, where, reason in causes:
         named, anywhere = [], np.zeros_like(where)
         for name in measures:
-            blank = unexplained.setdefault(name, np.isnan(columns[name]))
+            blank = unexplained.get(name, np.isnan(columns[name]))
             if (blank & where).any():
                 named.append(name)
                 anywhere |= blank & where
-                blank &= ~where
+                unexplained[name] = blank & ~where
         if named:
             listed = ", ".join(f"{score:.10g}" for score in columns["score"][anywhere])
             yield {
@@ -97,7 +97,10 @@ def _of_a_method(
 
     no_truth = np.isnan(columns["truth"])
     if no_truth.any():
-        reason = _no_own_value(store, tally) if criterion == "own" else _NO_POPULATION
+        if criterion == "own":
+            reason = _no_own_value(store, tally)
+        else:
+            reason = _no_population(store, tally.condition)
         yield _Cause(_OF_THE_TRUTH, no_truth, reason)
 
     no_asee = columns["asee_replications"] == 0
@@ -108,22 +111,34 @@ def _of_a_method(
     yield _Cause(_OF_THE_ASEE + _OF_THE_MODIFIED, no_asee, reason)
 
     no_modified = columns["asee_mod_replications"] == 0
-    if no_modified.all() and Status.BANDWIDTH_NOT_SMOOTH.label not in tally.statuses:
-        reason = "the method has no bandwidth, and so no modified ASEE"
+    kind = store.conditions[tally.condition].methods[tally.method]["method"]
+    if kind == "kernel":
+        reason = "no replication has a modified ASEE, which needs a bandwidth with a smooth optimum"
+    elif ":" in kind:
+        reason = "the method gave no modified ASEE"
     else:
-        reason = "no replication has a modified ASEE there"
+        reason = "the method has no bandwidth, and so no modified ASEE"
     yield _Cause(_OF_THE_MODIFIED, no_modified, reason)
 
     yield _Cause(_OF_THE_SPREAD, columns["replications"] == 1, _TOO_FEW)
     yield _Cause(_RATIOS, columns["mcse"] == 0, "the equated score is the same in every sample")
 
 
+def _no_population(store: Snapshot, condition: int) -> str:
+    if not store.files("populations", condition):
+        return "the target population is not stored; `simstudy run` works it out"
+    return (
+        "the two tables could not be blended into a target population, since they do not have the "
+        'same anchor scores; set table.presmooth = "loglinear"'
+    )
+
+
 def _no_own_value(store: Snapshot, tally: Tally) -> str:
     notes = store.truth_notes(tally.condition, tally.method)
-    if NEEDS_EXAMINEES in notes:
+    for message in notes.get(NEEDS_EXAMINEES, {}):
         return (
-            "the method needs examinees, so cannot be applied to the population's expected counts "
-            "and has no value of its own; choose another criterion"
+            "the method has no value of its own, because it refused the population's expected "
+            f"counts, as one that needs examinees does ({message}); choose another criterion"
         )
     for message in notes.get("errors", {}):
         return f"on the population's expected counts the method raised {message}"

@@ -79,6 +79,7 @@ def methods_paragraph(run: Run) -> str:
         forms_apart(run),
         f"Every method was applied to the same samples: {'; '.join(methods)}",
         f"Bias, RMSE and the coverage of 95% intervals refer to {CRITERIA[run.criterion]}",
+        _simulated_truths(run),
         criterion_caveat(run.manifest, run.criterion),
         f"A replication in which a method failed was left out of {left_out} measures, and was not "
         "redrawn",
@@ -92,12 +93,23 @@ def forms_apart(run: Run) -> str:
     if forms.empty:
         return ""
     ends = dict.fromkeys(f"{gap:.2f}" for gap in (forms["mean_gap"].min(), forms["mean_gap"].max()))
-    function = "equipercentile function"
-    if has_anchor_tables(run.manifest):
-        function = f"post-stratified {function}"
-    return (
+    sentence = (
         f"The two forms were {' to '.join(ends)} score points apart, as the mean distance of the "
-        f"population's {function} from the identity"
+        "population's equipercentile function from the identity"
+    )
+    if has_anchor_tables(run.manifest):
+        sentence += " (for tables with an anchor, the post-stratified function)"
+    return sentence
+
+
+def _simulated_truths(run: Run) -> str:
+    specs = (spec for one in run.manifest.conditions for spec in one.methods.values())
+    models = {spec["presmooth"]["model"] for spec in specs if ":" not in spec["method"]}
+    if run.criterion != "own" or models.isdisjoint(_MODELS):
+        return ""
+    return (
+        "Where an item response model did not fit the population, that value came from one fit to "
+        "a large stratified sample"
     )
 
 
@@ -229,7 +241,12 @@ def _standard_errors(spec: dict[str, Any]) -> str:
         covariance = "corrected" if spec.get("covariance") == "corrected" else "sandwich"
     else:
         return ""
-    return f", with {_COVARIANCES[covariance]} standard errors"
+    text = f", with {_COVARIANCES[covariance]} standard errors"
+    if smoothing.get("select") and covariance == "model":
+        return f"{text} that take the chosen degrees as given"
+    if smoothing.get("select"):
+        return f"{text} from the largest candidate"
+    return text
 
 
 def _degrees(spec: dict[str, Any]) -> str:

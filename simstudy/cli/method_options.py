@@ -38,6 +38,8 @@ def build_methods(options: dict[str, Any], link: str | None, faults: Faults) -> 
             {key: given[key] for key in keys if key in given}
             for keys in (_FOR_METHOD.get(name, ()), _FOR_PRESMOOTHER.get(model, ()))
         )
+        if link != "poststratified":
+            smoothing.pop("scale_linking", None)
         used |= own.keys() | smoothing.keys()
         settings = own | {"presmooth": {"model": model, **smoothing} if smoothing else model}
         settings |= {} if name in ("tucker", "levine") else {"link": link}
@@ -45,7 +47,8 @@ def build_methods(options: dict[str, Any], link: str | None, faults: Faults) -> 
         if method := faults.validate(METHODS[name], settings):
             methods[name] = method
     for unused in sorted(given.keys() - used):
-        say(f"--{unused.replace('_', '-')} has no effect on the chosen method and presmoothing.")
+        option = unused.replace("_", "-")
+        say(f"--{option} has no effect on the chosen design, method and presmoothing.")
     return methods
 
 

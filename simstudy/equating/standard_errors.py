@@ -31,6 +31,7 @@ class StandardErrors(NamedTuple):
         if equated.is_tuned:
             asee_mod = _finite(equated.se)
             lacking |= any_in_row(np.isnan(asee_mod))
+        lacking &= equated.status == Status.OK  # any other status stands, and is no less a warning
         caveats = statuses.where(lacking, Status.NO_STANDARD_ERROR)
         return cls(asee, asee_mod, statuses.first(equated.status, caveats))
 

@@ -92,11 +92,16 @@ def failed(status: Ints) -> Bools:
 
 
 def first(*statuses: Ints) -> Ints:
-    """Each row's first failure or, if it has none, its first caveat."""
+    """Each row's first failure or, if it has none, its first caveat.
+
+    A caveat on the bandwidth, which touches only the modified ASEE, gives way to any other.
+    """
 
     def keep(earlier: Ints, later: Ints) -> Ints:
         if later is earlier or not np.count_nonzero(later):
             return earlier
-        return np.where((earlier == 0) | (failed(later) & ~failed(earlier)), later, earlier)
+        gives_way = (earlier == Status.BANDWIDTH_NOT_SMOOTH) & (later != Status.OK)
+        gives_way |= failed(later) & ~failed(earlier)
+        return np.where((earlier == Status.OK) | gives_way, later, earlier)
 
     return reduce(keep, statuses)

@@ -11,7 +11,7 @@ from simstudy.results.agreement import differences
 from simstudy.results.inventory import Inventory, settled
 from simstudy.results.manifest import Manifest
 from simstudy.results.store import Piece, Series, read
-from simstudy.results.tables import CHECKS
+from simstudy.results.tables import CHECKS, is_blank
 
 Pairs = set[tuple[Inventory, Inventory]]
 
@@ -73,7 +73,10 @@ def _compare(manifest: Manifest, earlier: _File, later: _File) -> bool:
     name = manifest.methods[piece.method]
     if piece.data_set == "quantities" and _have_the_same_code(earlier.run, later.run, name):
         return False
-    for difference in differences(piece, read(earlier.path), read(later.path), shared):
+    contents = read(earlier.path), read(later.path)
+    if piece.data_set == "truth" and any(map(is_blank, contents)):  # one release may have none
+        return False
+    for difference in differences(piece, *contents, shared):
         raise InputError(
             f"{later.run.folder.path} does not have the numbers of {earlier.run.folder.path} for "
             f"{manifest.label(piece.condition, piece.method)}: {difference}. Merge only runs that "

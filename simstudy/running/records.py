@@ -45,9 +45,9 @@ def built_in(record: dict[str, Any]) -> Method | None:
 
 def _as_it_ran(record: dict[str, Any]) -> dict[str, Any]:
     """A record of format 1, with the later settings whose defaults are not what it did."""
-    if record["method"] == "cef":
-        record = {"covariance": "sandwich"} | record
     presmoothing = record.get("presmooth", {})
+    if record["method"] == "cef" and presmoothing.get("model") == "none":
+        record = {"covariance": "sandwich"} | record
     if presmoothing.get("model") in ("rasch", "2pl", "3pl"):
         earlier = {"intercept_prior": "none", "scale_linking": "mean-mean"}
         record = record | {"presmooth": earlier | presmoothing}

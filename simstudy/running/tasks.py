@@ -81,14 +81,17 @@ class Task:
 
     def describe(self, call: "Call") -> str:
         """What a call was, in words."""
-        if call.first == 0:
+        called = [one for one in self.methods if one.place == call.method]
+        if call.first == 0 and called and isinstance(called[0].method, Method):
+            what = "the population values, which may take a large sample and have no time limit"
+        elif call.first == 0:
             what = "the population values"
         elif call.first == call.last:
             what = f"replication {call.first}"
         else:
             what = f"replications {call.first} to {call.last}"
-        names = [one.name for one in self.methods if one.place == call.method]
-        return f"{names[0] if names else 'the preparation'} in {what} ({describe(self.levels)})"
+        name = called[0].name if called else "the preparation"
+        return f"{name} in {what} ({describe(self.levels)})"
 
 
 class Call(NamedTuple):

@@ -51,9 +51,9 @@ class StratifiedStream(NumpyStream):
 
     def words(self, count: int) -> Ints:
         strata = np.arange(256, dtype=np.uint32)
-        keys = super().words(count).reshape(-1, 256) << 8 | strata
-        shuffled = np.sort(keys, axis=1).ravel() & 255
-        return shuffled << 24 | super().words(count) >> 8
+        keys = super().words(count).reshape(-1, 256) << 8 | strata  # 24 random bits, then a stratum
+        shuffled = np.sort(keys, axis=1).ravel() & 255  # each run's strata, in random order
+        return shuffled << 24 | super().words(count) >> 8  # a random place within the stratum
 
 
 class RStream(Stream):

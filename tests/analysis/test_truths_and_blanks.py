@@ -32,6 +32,14 @@ def test_two_tables_with_an_anchor_are_judged_by_each_methods_own_value(tmp_path
     assert "post-stratification's own answer" in " ".join(remarks(common))
 
 
+def test_tables_with_no_anchor_score_in_common_say_so(tmp_path):
+    lower, upper = np.multiply(TABLES[0], [1, 1, 0, 0]), np.multiply(TABLES[1], [0, 0, 1, 1])
+    table = {"counts": [lower.tolist(), upper.tolist()]}
+    found = run(tmp_path, design="neat", table=table, methods={"linear": {}}, replications=3)
+    assert found.overall().bias.isna().all()
+    assert "do not have the same anchor scores" in " ".join(remarks(found))
+
+
 def test_the_distance_between_forms_against_two_uniform_distributions(tmp_path):
     """Y is X plus 3 on a scale twice as fine, but for a rare score that is far out."""
     x = [1] + [0] * 9 + [999] * 4

@@ -64,7 +64,7 @@ def test_unsmoothed_kernel_equals_a_direct_calculation(shape):
     x, y = counts(1, **shape), counts(2, **shape | {"n": shape.get("n", 1000) + 1})
     result = ss.equate(groups(x, y), ss.Kernel(presmooth="none"))
     assert_allclose(result.equated, direct_kernel_equating(x / x.sum(), y / y.sum()), atol=1e-5)
-    neighbours = np.abs(result.equated.clip(0, len(y) - 1)[:, None] - np.flatnonzero(y)) <= 1
+    neighbours = np.abs(result.equated.clip(0, len(y) - 1)[:, None] - np.flatnonzero(y)) <= 0.5
     assert np.isfinite(result.asee[neighbours.any(axis=1) & ~result.extrapolated]).all()
     assert np.isnan(result.asee[result.extrapolated]).all()
 

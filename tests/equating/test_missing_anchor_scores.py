@@ -73,6 +73,14 @@ def test_the_other_replications_of_a_batch_are_untouched():
     assert_array_equal([together.value[0], together.se[0]], [alone.value[0], alone.se[0]])
 
 
+def test_a_caveat_on_the_bandwidth_does_not_hide_the_merging():
+    method = ss.Kernel(presmooth="none", link="poststratified", bandwidth="pen1+pen2")
+    jagged = np.where(P > 0, P, 1) * np.resize([9, 1], (7, 1))
+    named = method.apply(neat(jagged, Q), np.arange(7.0))
+    assert named["h_x"].status[0] == Status.BANDWIDTH_NOT_SMOOTH
+    assert named["equated"].status[0] == Status.ANCHOR_SCORE_MERGED
+
+
 def test_a_score_that_both_groups_lack_is_no_caveat():
     result = ss.equate(neat(P, P[::-1]), ss.Linear(link="poststratified"))
     assert result.status == "ok"

@@ -96,11 +96,25 @@ def test_an_unsmoothed_kernel_has_no_error_beyond_the_data_or_in_a_gap():
     with pytest.warns(ss.EquatingWarning, match="no standard error"):
         result = ss.equate(two_groups(x, y), ss.Kernel(presmooth="none", bandwidth=0.45))
     assert result.status == "no_standard_error"
-    assert np.flatnonzero(np.isnan(result.asee)).tolist() == [0, 1, 6, 7, 8, 13]
+    assert np.flatnonzero(np.isnan(result.asee)).tolist() == [0, 1, 5, 6, 7, 8, 9, 13]
     assert np.isfinite(result.equated).all()
     assert (
         ss.equate(two_groups(x, y), ss.Kernel(presmooth="none", bandwidth="linear")).status == "ok"
     )
+
+
+@pytest.mark.filterwarnings("ignore::simstudy.errors.EquatingWarning")
+@pytest.mark.parametrize("bandwidth", [0.1, 0.2, 0.3, "pen1"])
+@pytest.mark.parametrize("middle", [0, 1])
+def test_a_narrow_kernel_gives_no_absurd_error(bandwidth, middle):
+    data = two_groups([5, 10, 20, 10, 5], [10, 15 - middle, middle, 15, 10])
+    result = ss.equate(data, ss.Kernel(presmooth="none", bandwidth=bandwidth))
+    assert np.nanmax(result.asee) < 10  # the scale has five points
+
+
+def test_presmoothed_cef_does_not_ignore_a_covariance():
+    with pytest.raises(ss.InputError, match="move it there"):
+        ss.equate(simulated("eg"), ss.Cef(presmooth="loglinear", covariance="sandwich"))
 
 
 class Shifted(Method):

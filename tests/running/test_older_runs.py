@@ -85,6 +85,8 @@ def test_a_run_with_the_first_releases_defaults_extends_once_they_are_written_ou
     summary = ss.Run("run", criterion="own").summary()
     assert set(summary.replications) == {3}
     assert summary.truth.notna().all()
+    merged = ss.merge(["run", OLD_DEFAULTS], "merged")  # whose null truths give way
+    assert merged.stored("truth").equated.notna().all()
 
 
 def test_the_source_in_a_folder_of_format_1_is_never_run(here):

@@ -61,12 +61,13 @@ class KernelDistribution(Continuous):
         return beyond
 
     def is_far_from_data(self, scores: Floats) -> Bools:
-        """With no observed score within a step, or within two of the kernel's SDs."""
+        """With no observed score within two of the kernel's SDs."""
         occupied = self.smoother.probabilities.value > 0
-        if occupied.all():
+        reach = 2 * self._spread
+        if occupied.all() and np.all(reach >= 0.5):
             return super().is_far_from_data(scores)
         distances = np.abs(self._within_scale(scores)[..., None] - self.smoother.steps)
-        near = distances <= np.maximum(2 * self._spread, 1)[..., None]
+        near = distances <= reach[..., None]
         far: Bools = ~np.any(near & occupied[:, None], axis=2)
         return far
 

@@ -55,11 +55,11 @@ def checked(equated: Estimate, data: Design, scores: Floats) -> Estimate:
     return equated.flagged(undefined, Status.UNDEFINED).flagged(falling, Status.NOT_MONOTONE)
 
 
-def with_error_of(lender: Estimate, estimate: Estimate) -> Estimate:
+def with_error_of(other: Estimate, estimate: Estimate) -> Estimate:
     """The estimate, with the error of another estimate of the same numbers."""
-    caveats = np.where(statuses.failed(lender.status), Status.NO_STANDARD_ERROR, lender.status)
+    caveats = np.where(statuses.failed(other.status), Status.NO_STANDARD_ERROR, other.status)
     status = statuses.first(estimate.status, caveats.astype(np.uint8))
-    return Estimate(estimate.value, lender.loadings, status).without_error(np.isnan(estimate.value))
+    return Estimate(estimate.value, other.loadings, status).without_error(np.isnan(estimate.value))
 
 
 class Recipe(Method):
@@ -90,10 +90,10 @@ class Recipe(Method):
 
     def apply(self, data: Design, scores: Floats) -> dict[str, Estimate]:
         named = super().apply(data, scores)
-        lender = self.for_errors()
-        if lender is self:
+        other = self.for_errors()
+        if other is self:
             return named
-        errors = lender.apply(data, scores)
+        errors = other.apply(data, scores)
         return {name: with_error_of(errors[name], named[name]) for name in named}
 
     def estimate(self, data: Design, scores: Floats) -> dict[str, Estimate]:

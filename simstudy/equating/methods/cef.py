@@ -31,6 +31,12 @@ class Cef(Recipe, Polynomial):
     def problems(self, data: Design) -> Iterator[str]:
         yield from super().problems(data)
         yield from self.joint_problems(data)
+        smoothing = self.presmooth
+        if smoothing.model != "none" and self.covariance not in ("corrected", smoothing.covariance):
+            yield (
+                "after presmoothing the covariance is the presmoother's; move it there, as in "
+                f'presmooth = {{ model = "{smoothing.model}", covariance = "model" }}'
+            )
         for group in data.groups.values():
             yield from self.degree_problems(group, self.degrees(group))
 

@@ -117,11 +117,18 @@ def _by_kind(parameters: Estimate, items: int) -> list[Estimate]:
 
 
 def _examinees_for_the_limit(model: str, sample: Sample) -> int:
-    """A 3PL costs the square of its length for each examinee, so a long test gets fewer."""
-    if model != "3pl":
-        return 2**18
-    items = max(indices.max() for indices in sample.item_sets) + 1
-    return 2**16 if items <= 100 else 2**15
+    """Enough for the fit's own error to be small beside that of one replication.
+
+    The 3PL and long tests cost more for each examinee, so start from fewer.
+    """
+    examinees = 2**18
+    if model == "3pl":
+        examinees //= 4
+    if max(indices.max() for indices in sample.item_sets) >= 100:
+        examinees //= 4
+    while examinees < min(32 * sample.size, 2**20):
+        examinees *= 2
+    return examinees
 
 
 @dataclass(frozen=True, eq=False)
