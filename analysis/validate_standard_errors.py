@@ -16,6 +16,7 @@ import simstudy as ss
 
 MASS = 0.005  # the least probability of a score that counts
 ALLOWANCE = 3  # simulation errors
+IRT_MODELS = ("rasch", "2pl", "3pl")
 SIZES = [50, 100, 250, 1000, 5000]
 
 
@@ -31,7 +32,7 @@ class Range(NamedTuple):
 def wanted(model: str, n: int) -> Range:
     if n <= 250:
         return Range(0.87 if model == "rasch" else 0.90, 1.20, 0.93, 0.97)
-    if model in ("rasch", "2pl", "3pl"):
+    if model in IRT_MODELS:
         return Range(0.87 if model == "rasch" else 0.92, 1.12, 0.93, 0.965)
     return Range(0.93, 1.10, 0.935, 0.965)
 
@@ -71,6 +72,19 @@ SCORE_METHODS = {
     "loglinear": {"method": "kernel"},
     "loglinear, percentile ranks": {"method": "equipercentile"},
     "cef": {"method": "cef"},
+}
+OTHER_METHODS = {  # for comparison, in one population; they are held to no range
+    "textbook covariance": {"method": "kernel", "presmooth": {"covariance": "model"}},
+    "plain sandwich": {"method": "kernel", "presmooth": {"covariance": "sandwich"}},
+    "CEF with the plain sandwich": {"method": "cef", "covariance": "sandwich"},
+    "degrees by BIC": {"method": "kernel", "presmooth": {"select": "bic"}},
+    "degrees by BIC taken as given": {
+        "method": "kernel",
+        "presmooth": {"select": "bic", "covariance": "model"},
+    },
+    "unsmoothed kernel": {"method": "kernel", "presmooth": "none"},
+    "unsmoothed percentile ranks": {"method": "equipercentile", "presmooth": "none"},
+    "linear": {},
 }
 
 
@@ -118,7 +132,7 @@ def scenario(population: str, design: str, methods: dict, sizes: list[int]) -> d
     if settings["design"] == "neat":
         settings["anchor"]["items"] = max(5, items // 3)
         settings["q"] = {"mean": 0.3}
-    if not any("presmooth" in method for method in methods.values()):
+    if not any(method.get("presmooth") in IRT_MODELS for method in methods.values()):
         settings["population"] = "irt-scores"
     forms = {"x": {"items": items}, "y": {"items": items + 2, "shift": 0.2}}
     return settings | forms | {"methods": methods}
@@ -172,17 +186,38 @@ def gap(values, lowest, highest):
     return np.abs(values - np.clip(values, lowest, highest))
 
 
-def markdown(table: pd.DataFrame, by: list[str]) -> str:
+def spreads(rows: pd.DataFrame) -> list[str]:
+    """The lowest and highest ratio, and coverage."""
+    ratios = f"{rows.lowest.min():.2f}-{rows.highest.max():.2f}"
+    return [ratios, f"{rows.coverage.min():.3f}-{rows.coverage.max():.3f}"]
+
+
+def as_markdown(lines: list[list]) -> str:
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def summary(table: pd.DataFrame, by: list[str]) -> str:
     lines = [[*by, "Cells", "Ratio", "Coverage", "Out of range"], ["---"] * (len(by) + 4)]
     for levels, rows in table.groupby(by, sort=False):
-        ratios = f"{rows.lowest.min():.2f}-{rows.highest.max():.2f}"
-        coverages = f"{rows.coverage.min():.3f}-{rows.coverage.max():.3f}"
-        lines.append([*levels, len(rows), ratios, coverages, len(missed(rows))])
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+        lines.append([*levels, len(rows), *spreads(rows), len(missed(rows))])
+    return as_markdown(lines)
 
 
 def missed(table: pd.DataFrame) -> pd.DataFrame:
     return table[~(table.errors_outside <= ALLOWANCE)]
+
+
+def other_methods(replications: int, runs: Path) -> str:
+    sizes = [50, 250, 5000]
+    table = pd.concat(
+        cells(("30 items, 3PL, skewed", design, OTHER_METHODS, sizes), replications, runs)
+        for design in ("eg", "sg", "external")
+    )
+    lines = [["", *(f"N = {n:,}" for n in sizes)], ["---"] * (1 + len(sizes))]
+    for name in OTHER_METHODS:
+        by_size = table[table.model == name].groupby("n")
+        lines.append([name, *("; ".join(spreads(rows)) for _, rows in by_size)])
+    return as_markdown(lines)
 
 
 def main(replications: int) -> int:
@@ -190,8 +225,9 @@ def main(replications: int) -> int:
     table = pd.concat([cells(study, replications, runs) for study in studies()], ignore_index=True)
     table.to_csv(runs / "cells.csv", index=False)
     table["N"] = np.where(table.n <= 250, "50-250", "1,000-5,000")
-    print(markdown(table.rename(columns={"model": "Model"}), ["Model", "N"]), end="\n\n")
-    print(markdown(table.rename(columns={"population": "Population"}), ["Population"]), end="\n\n")
+    print(summary(table.rename(columns={"model": "Model"}), ["Model", "N"]), end="\n\n")
+    print(summary(table.rename(columns={"population": "Population"}), ["Population"]), end="\n\n")
+    print(other_methods(replications, runs), end="\n\n")
     print(f"Every cell is in {runs / 'cells.csv'}.")
     if len(missed(table)):
         print(f"These are out of range:\n{missed(table).round(3).to_string(index=False)}")
