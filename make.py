@@ -12,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
+NOT_SOURCE = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "runs", "tests")
 BENCHMARKS = ("thesis", "peers", "commands", "scale", "wide", "memory", "forecast")
 
 
@@ -27,7 +28,7 @@ def test() -> None:
     call("ruff", "format", "--check", ".")
     call("mypy")
     call("lint-imports")
-    call("pytest", "-q", "-n", "2")
+    call("pytest", "-q", "-n", "2", "--dist", "worksteal")
 
 
 def wheel() -> None:
@@ -35,8 +36,8 @@ def wheel() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         away = {"venv": Path(scratch, "venv"), "folder": Path(scratch)}
         subprocess.run([sys.executable, "-m", "venv", away["venv"]], check=True)
-        shutil.rmtree(ROOT / "build" / "lib", ignore_errors=True)  # setuptools would pack it all
-        call("pip", "wheel", "-q", "--no-deps", ROOT, **away)
+        source = shutil.copytree(ROOT, Path(scratch, "source"), ignore=NOT_SOURCE)
+        call("pip", "wheel", "-q", "--no-deps", source, **away)
         call("pip", "install", "-q", "--no-compile", *Path(scratch).glob("*.whl"), **away)
         study = ("run", "quickstart", "--replications", "200", "--jobs", "2")
         # With an empty PATH there is no pgrep, as in a slim container.
