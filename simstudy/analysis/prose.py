@@ -122,7 +122,9 @@ def remarks(run: Run) -> list[str]:
     ):
         methods = _listed(list(dict.fromkeys(rows["method"])), "and")
         sentences.append(f"Blank for {methods} ({measures}): {reason}")
-    return [f"{sentence}." for sentence in sentences[:_MOST_REMARKS] if sentence]
+    if len(sentences) > _MOST_REMARKS:
+        sentences[_MOST_REMARKS:] = ["The other blanks are explained in blanks.csv"]
+    return [f"{sentence}." for sentence in sentences if sentence]
 
 
 def _listed(parts: list[str], conjunction: str) -> str:
