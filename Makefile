@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: test thesis wheel bench
+.PHONY: test slow thesis wheel bench
 
-test thesis wheel bench:
+test slow thesis wheel bench:
 	$(PYTHON) make.py $@

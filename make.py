@@ -1,4 +1,4 @@
-"""The project's chores, on any system: python make.py thesis|test|wheel|bench
+"""The project's chores, on any system: python make.py thesis|test|slow|wheel|bench
 
 Each installs what it needs into .venv.
 """
@@ -28,7 +28,13 @@ def test() -> None:
     call("ruff", "format", "--check", ".")
     call("mypy")
     call("lint-imports")
-    call("pytest", "-q", "-n", "2", "--dist", "worksteal")
+    call("pytest", "-q", "-n", "2", "--dist", "worksteal", "-m", "not slow")
+
+
+def slow() -> None:
+    """The further cases of crashes, hangs and kills, which would take `test` past ten minutes."""
+    install("dev")
+    call("pytest", "-q", "-n", "2", "-m", "slow")
 
 
 def wheel() -> None:
@@ -77,7 +83,7 @@ def call(program, *arguments, venv=VENV, folder=ROOT, **options):
 if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("simstudy needs Python 3.11 or later: try make PYTHON=python3.11, or py -3.11")
-    chores = {chore.__name__: chore for chore in (thesis, test, wheel, bench)}
+    chores = {chore.__name__: chore for chore in (thesis, test, slow, wheel, bench)}
     if len(sys.argv) != 2 or sys.argv[1] not in chores:
         sys.exit(__doc__)
     chores[sys.argv[1]]()

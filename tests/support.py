@@ -23,6 +23,11 @@ MORE_CASES = os.environ.get("SIMSTUDY_REFERENCE")  # a folder of further cases i
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and sessions")
 
 
+def slow(*values):
+    """A further case of a test that starts many processes, which only `make slow` runs."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 class Case:
     """A folder with case.json, its input files and the expected values."""
 

@@ -19,6 +19,7 @@ from support import (
     contents,
     dask_cluster,
     posix_only,
+    slow,
     stored,
     wait_for,
 )
@@ -124,7 +125,7 @@ def test_a_method_that_failed_everywhere_is_mended_with_its_own_truth(here, cli,
 
 
 @pytest.mark.parametrize(
-    ("method", "pool"), [("function", "local"), ("Batched", "local"), ("function", "dask")]
+    ("method", "pool"), [slow("function", "local"), ("Batched", "local"), slow("function", "dask")]
 )
 def test_a_replication_that_crashes_its_worker_is_named_and_recorded(here, cli, method, pool):
     disturb = prepare(method)
@@ -168,7 +169,7 @@ def test_workers_that_die_before_any_method_runs_end_the_run_with_a_message(here
     ("method", "pool", "hang"),
     [
         ("function", "local", "sum(range(10**15))"),  # holds the interpreter's lock
-        ("Batched", "local", "time.sleep(1000)"),
+        slow("Batched", "local", "time.sleep(1000)"),
         ("function", "dask", "time.sleep(1000)"),
     ],
 )

@@ -14,7 +14,7 @@ import pytest
 
 import simstudy as ss
 
-from support import assert_same_run, command, posix_only, simstudy, stored, wait_for
+from support import assert_same_run, command, posix_only, simstudy, slow, stored, wait_for
 
 SCENARIO = """
 replications = {replications}
@@ -70,10 +70,11 @@ def survivors(driver):
 
 
 @posix_only
-def test_twenty_kills_of_the_driver(here):
-    prepare(10, 150)
+@pytest.mark.parametrize("kills", [4, slow(20)])
+def test_repeated_kills_of_the_driver(here, kills):
+    prepare(10, 30 + 6 * kills)
     moments = random.Random(1)
-    for round_ in range(20):
+    for round_ in range(kills):
         before, driver = chunks(here), start(pause=0.005)
         if round_ % 4:  # while it stores; otherwise while it starts
             wait_for(lambda before=before: chunks(here) > before)
@@ -102,7 +103,7 @@ def test_a_killed_worker(here):
 
 
 @posix_only
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, slow(signal.SIGTERM)])
 def test_an_interruption_says_how_to_resume(here, cli, stop):
     prepare(10, 40)
     driver = start(pause=0.05)
