@@ -106,12 +106,11 @@ class Run:
 
     def blanks(self) -> pd.DataFrame:
         """A row per condition, method and reason for which some measures do not exist."""
-        rows = blank_rows(self.store, self._equating, self.criterion, self.complete_cases)
-        return self._frame(rows, "method", "measures", "scores", "reason")
+        return self._frame(self._blanks, "method", "measures", "scores", "reason")
 
     def forms(self) -> pd.DataFrame:
         """A row per condition: how far apart the two forms are in the target population."""
-        return self._frame(form_rows(self.store))
+        return self._frame(self._forms)
 
     def replications_needed(self, measure: str, precision: float) -> pd.DataFrame:
         """The replications that bring a measure's simulation error to `precision` at all scores."""
@@ -158,6 +157,14 @@ class Run:
     @cached_property
     def _quantities(self) -> dict[str, Rows]:
         return quantity_rows(self.store)
+
+    @cached_property
+    def _blanks(self) -> Rows:
+        return blank_rows(self.store, self._equating, self.criterion, self.complete_cases)
+
+    @cached_property
+    def _forms(self) -> Rows:
+        return form_rows(self.store)
 
     def _frame(self, rows: Rows, *if_empty: str) -> pd.DataFrame:
         if not rows:

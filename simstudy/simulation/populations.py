@@ -112,22 +112,22 @@ class ResponsePopulation(ScorePopulation):
     def _many_responses(self, examinees: int) -> Responses:
         """A stratified sample, which stands for the population where no formula does."""
         stream = StratifiedStream("population")
-        packed = np.empty((1, -(-len(self.items) // 8), examinees), dtype=np.uint8)
+        responses = self._blank(1, examinees)
         abilities = np.sort(self.ability.draw(stream, examinees))  # a mixture's are not in order
-        self._respond(abilities, stream.words, packed[0])
-        return Responses(packed, len(self.items))
+        self._respond(abilities, stream.words, responses.packed[0])
+        return responses
 
     def outline(self) -> Sample:
-        return replace(super().outline(), responses=self._blank(0))
+        return replace(super().outline(), responses=self._blank(0, self.size))
 
     def draw(self, streams: list[Stream]) -> Sample:
-        responses = self._blank(len(streams))
+        responses = self._blank(len(streams), self.size)
         for stream, packed in zip(streams, responses.packed, strict=True):
             self._respond(self.ability.draw(stream, self.size), stream.words, packed)
         return Sample.of_responses(responses, self.item_sets, self.internal)
 
-    def _blank(self, replications: int) -> Responses:
-        shape = replications, -(-len(self.items) // 8), self.size
+    def _blank(self, replications: int, examinees: int) -> Responses:
+        shape = replications, -(-len(self.items) // 8), examinees
         return Responses(np.empty(shape, dtype=np.uint8), len(self.items))
 
 
