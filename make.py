@@ -87,8 +87,8 @@ def call(program, *arguments, venv=VENV, folder=ROOT, **options):
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("simstudy needs Python 3.11 or later: try make PYTHON=python3.11, or py -3.11")
+    if sys.version_info < (3, 15):  # noqa: UP036
+        sys.exit("simstudy needs Python 3.15 or later: try make PYTHON=python3.15, or py -3.15")
     chores = {chore.__name__: chore for chore in (thesis, test, slow, wheel, bench)}
     if len(sys.argv) != 2 or sys.argv[1] not in chores:
         sys.exit(__doc__)

@@ -3,10 +3,97 @@
 For a study, start with `Scenario`, `run` and `Run`; for real data, with `read` and `equate`.
 """
 
-import lazy_loader
+# Each name is imported on first use, so that a command loads only the libraries that it needs.
+lazy import simstudy.analysis.figures as figures
+lazy from simstudy.analysis.pivot import JournalTable, table
+lazy from simstudy.analysis.report import write_report
+lazy from simstudy.analysis.run import Run
+lazy from simstudy.common.errors import (
+    EquatingError,
+    EquatingWarning,
+    InputError,
+    RunWarning,
+    SimstudyError,
+)
+lazy from simstudy.common.version import __version__ as __version__
+lazy from simstudy.conversion.comparison import Comparison, compare
+lazy from simstudy.conversion.equate import equate
+lazy from simstudy.conversion.result import Equating
+lazy from simstudy.equating.designs import (
+    Counterbalanced,
+    Design,
+    EquivalentGroups,
+    Neat,
+    SingleGroup,
+)
+lazy from simstudy.equating.inputs import from_counts, from_responses, from_scores
+lazy from simstudy.equating.methods import (
+    Cef,
+    CircleArc,
+    Equipercentile,
+    Identity,
+    Kernel,
+    Levine,
+    Linear,
+    Mean,
+    Method,
+    MethodResult,
+    Tucker,
+)
+lazy from simstudy.equating.presmooth import Irt, IrtFit, LogLinear
+lazy from simstudy.equating.sample import Group, Sample
+lazy from simstudy.numerics.estimate import Estimate, propagate
+lazy from simstudy.running.replay import Replay, replay
+lazy from simstudy.scenario.scenario import Scenario
+lazy from simstudy.scorefiles.reading import read
+lazy from simstudy.study.api import merge, retire, run
 
-__version__ = "0.1.0"
-
-# __init__.pyi lists the public names. Each is imported on first use, so that a command loads only
-# the libraries that it needs.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "Cef",
+    "CircleArc",
+    "Comparison",
+    "Counterbalanced",
+    "Design",
+    "Equating",
+    "EquatingError",
+    "EquatingWarning",
+    "Equipercentile",
+    "EquivalentGroups",
+    "Estimate",
+    "Group",
+    "Identity",
+    "InputError",
+    "Irt",
+    "IrtFit",
+    "JournalTable",
+    "Kernel",
+    "Levine",
+    "Linear",
+    "LogLinear",
+    "Mean",
+    "Method",
+    "MethodResult",
+    "Neat",
+    "Replay",
+    "Run",
+    "RunWarning",
+    "Sample",
+    "Scenario",
+    "SimstudyError",
+    "SingleGroup",
+    "Tucker",
+    "compare",
+    "equate",
+    "figures",
+    "from_counts",
+    "from_responses",
+    "from_scores",
+    "merge",
+    "propagate",
+    "read",
+    "replay",
+    "retire",
+    "run",
+    "table",
+    "write_report",
+]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from simstudy.results.progress import Tally
 from simstudy.results.store import Piece, read
 from simstudy.results.tables import decode
 
-Rows: TypeAlias = list[tuple[int, dict[str, Any]]]
+type Rows = list[tuple[int, dict[str, Any]]]
 """Conditions, each with columns that are arrays of one length, or single values."""
 
 # A quantity's column for each measure of an equated score.

@@ -3,17 +3,16 @@
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from math import ceil
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple
 
 import pandas as pd
 
 from simstudy.presentation.labels import MEASURE, METHOD
 from simstudy.results.manifest import Level
 
-Combination: TypeAlias = tuple[Level, ...]
+type Combination = tuple[Level, ...]
 """A level of each of some factors."""
 
-Item = TypeVar("Item")
 
 _CROSSED = 0.6  # the share of two factors' combinations above which they make a grid with holes
 
@@ -140,7 +139,7 @@ def _unplaced(levels: Levels, on_x: list[str], slots: dict[str, list[str]]) -> l
     return left
 
 
-def even_parts(items: Sequence[Item], most: int) -> list[Sequence[Item]]:
+def even_parts[Item](items: Sequence[Item], most: int) -> list[Sequence[Item]]:
     """As few parts as hold the items, all but the last of one size."""
     size = ceil(len(items) / ceil(len(items) / most))
     return [items[first : first + size] for first in range(0, len(items), size)]

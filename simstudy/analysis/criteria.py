@@ -1,10 +1,10 @@
 """The truths against which bias, RMSE and coverage can be measured, and which suits a run."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from simstudy.results.manifest import Manifest
 
-Criterion: TypeAlias = Literal["common", "own", "identity"]
+Criterion = Literal["common", "own", "identity"]
 
 CRITERIA = {
     "common": "the population equipercentile function",

@@ -6,7 +6,8 @@ from typing import Any, Literal, TypedDict
 from simstudy.analysis.criteria import Criterion
 from simstudy.analysis.run import Run
 from simstudy.common.faults import Faults
-from simstudy.presentation.checks import Spec, checked_spec
+from simstudy.presentation.checks import checked_spec
+from simstudy.presentation.specs import ExhibitSpec
 
 
 class ExhibitOptions(TypedDict, total=False):
@@ -42,7 +43,7 @@ class TableOptions(ExhibitOptions, total=False):
     label: str | None
 
 
-def prepared(
+def prepared[Spec: ExhibitSpec](
     run: Run, kind: type[Spec], options: Mapping[str, Any], subject: str
 ) -> tuple[Run, Spec]:
     """The checked options, and the run with any criterion, reference or labels that they give."""

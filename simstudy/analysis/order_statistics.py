@@ -1,7 +1,6 @@
 """Exact quantiles at each score, of more replications than memory need hold."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from simstudy.numerics.arrays import Floats, Ints
 
 _BINS = 256  # into which one pass divides the range that holds an order statistic
 
-Batches: TypeAlias = Callable[[], Iterable[Floats]]
+type Batches = Callable[[], Iterable[Floats]]
 """Each call gives the same (m, r) arrays of m scores by r replications, with NaN for none."""
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,8 +11,8 @@ from simstudy.presentation.labels import Labels
 from simstudy.presentation.setting_names import level_words, uncapitalised
 from simstudy.results.manifest import Level
 
-Places: TypeAlias = tuple[int, ...]  # of conditions, in the manifest
-Rule: TypeAlias = dict[int, list[int]]  # for some columns, the codes of the levels that match
+type Places = tuple[int, ...]  # of conditions, in the manifest
+type Rule = dict[int, list[int]]  # for some columns, the codes of the levels that match
 
 MOST_VERSIONS = 8  # of one statement
 _MOST_RULES = 4

@@ -40,7 +40,7 @@ class Quartiles(NamedTuple):
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, batches: Batches, counts: Ints, is_one_batch: bool) -> "Quartiles":
+    def of(cls, batches: Batches, counts: Ints, is_one_batch: bool) -> Quartiles:
         """Each batch but the last has a whole number of blocks of replications."""
         share_error = np.sqrt(_LEVELS * (1 - _LEVELS) / np.maximum(counts, 1)[:, None])
         below = np.maximum(_LEVELS - Z_95 * share_error, 0)

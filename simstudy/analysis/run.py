@@ -100,7 +100,7 @@ class Run:
 
     def presented(
         self, presentation: Mapping[str, Any] | None = None, labels: Mapping[str, Any] | None = None
-    ) -> "Run":
+    ) -> Run:
         """The same analysis with another scenario's `presentation`, or with further `labels`."""
         other = copy(self)
         other._variants = {(self.criterion, self.reference): other}
@@ -110,9 +110,7 @@ class Run:
         other.labels = other.labels.updated(labels or {})
         return other
 
-    def with_options(
-        self, criterion: Criterion | None = None, reference: str | None = None
-    ) -> "Run":
+    def with_options(self, criterion: Criterion | None = None, reference: str | None = None) -> Run:
         """The same files and labels with another `criterion` or `reference`, each made once."""
         criterion = criterion or self.criterion
         reference = reference or self.reference

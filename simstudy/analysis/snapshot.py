@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from simstudy.results.manifest import ConditionRecord
 from simstudy.results.progress import Progress
 from simstudy.results.store import Piece, RunFolder, Series, damaged, read
 
-Chunks: TypeAlias = list[tuple[Piece, Path]]
+type Chunks = list[tuple[Piece, Path]]
 """Files in the order of their replications, each with what it holds."""
 
 

@@ -1,7 +1,5 @@
 """Streaming sums over replications, from which measures and their simulation errors follow."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from simstudy.numerics import statuses
@@ -11,7 +9,7 @@ from simstudy.numerics.estimate import Estimate, Source
 BLOCK = 512  # replications; also the number of groups from which correlations across scores come
 _ROUNDING = 1e-13  # a centred sum of squares below this share of the plain one is rounding error
 
-Features: TypeAlias = dict[str, Floats | Bools]
+type Features = dict[str, Floats | Bools]
 """By name, (m, r) arrays for m scores and r replications, with 0 where a replication has none."""
 
 

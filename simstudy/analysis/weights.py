@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,10 @@ from simstudy.analysis.snapshot import Snapshot
 from simstudy.common.errors import InputError
 from simstudy.numerics.arrays import Floats
 
-Weights: TypeAlias = str | ArrayLike | Mapping[Any, float] | Callable[[Floats], ArrayLike]
-ScoreRange: TypeAlias = Sequence[float]  # the lowest and the highest
+type Weights = str | ArrayLike | Mapping[Any, float] | Callable[[Floats], ArrayLike]
+type ScoreRange = Sequence[float]  # the lowest and the highest
 
-_Scale: TypeAlias = tuple[float, ...]  # form X's low, high and step
+type _Scale = tuple[float, ...]  # form X's low, high and step
 _SAME_SCORE = 1e-9
 _KINDS = (
     '"population", "equal", a list with a weight for each score, a mapping from score to weight, '
@@ -115,7 +115,7 @@ def _on_scale(weights: Any, points: Floats) -> Floats:
 def _numbers(given: Any) -> Floats:
     try:
         numbers = np.asarray(given, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"The weights are not all numbers. Give {_KINDS}.") from None
     wrong = numbers[~(np.isfinite(numbers) & (numbers >= 0))]
     if wrong.size:
@@ -130,7 +130,7 @@ def _looked_up(table: Any, possible: Floats) -> Callable[[Floats], Floats]:
     for key, value in table.items():
         try:
             score = float(key)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             score = np.nan
         if not (np.abs(possible - score) <= _SAME_SCORE).any():
             raise InputError(

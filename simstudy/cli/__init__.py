@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 import typer
 
-from simstudy import __version__
 from simstudy.cli import equate, runs, scenarios
 from simstudy.cli.console import Terminated, say
 from simstudy.common.errors import EquatingWarning, InputError, RunWarning, SimstudyError
+from simstudy.common.version import __version__
 
 app = typer.Typer(
     add_completion=False,

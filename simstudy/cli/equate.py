@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+lazy from simstudy.cli.equating import equate_files
+
 _HELP = {
     "design": "eg, sg, cb, chained or poststratified. By default sg for one file and eg for two, "
     "unless they have an anchor.",
@@ -92,7 +94,6 @@ class EquateOptions:
 
 def equate(**options: Any) -> None:
     """Equate real data: form X to form Y."""
-    from simstudy.cli.equating import equate_files  # slow to import, and not needed for --help
 
     equate_files(EquateOptions(**options))
 

@@ -14,6 +14,7 @@ from simstudy.display.typeset import csv_text
 from simstudy.equating.designs import DESIGNS, Design, Link, Role
 from simstudy.scorefiles.layout import Layout
 from simstudy.scorefiles.reading import read_design
+lazy from simstudy.cli.study_template import scenario_text
 
 _IS_INTERNAL = {"internal": True, "external": False, None: None}
 _NEED_AN_ANCHOR = ("anchor", "anchor_items", "anchor_column", "range_anchor", "degree_anchor")
@@ -126,7 +127,5 @@ def _deliver(comparison: Comparison, options: EquateOptions) -> None:
         write_atomically(figure, comparison.figure().renderings([kind])[kind])
         say(f"Wrote {figure}.")
     if scenario := options.scenario:
-        from simstudy.cli.study_template import scenario_text
-
         write_atomically(scenario, scenario_text(comparison, scenario.stem))
         say(f"Wrote {scenario}. To study the methods on such a test: simstudy run {scenario}")

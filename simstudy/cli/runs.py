@@ -4,7 +4,7 @@ import glob
 import re
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -17,9 +17,22 @@ from simstudy.cli.scenarios import (
     load,
 )
 from simstudy.common.errors import InputError, RunWarning
-
-if TYPE_CHECKING:
-    from simstudy.results.inventory import Inventory
+lazy from simstudy.analysis.remarks import remarks
+lazy from simstudy.analysis.report import write_report
+lazy from simstudy.analysis.run import Run
+lazy from simstudy.analysis.tables import brief
+lazy from simstudy.cli.status import status_text, trouble
+lazy from simstudy.common.files import write_atomically
+lazy from simstudy.display.typeset import csv_text
+lazy from simstudy.results.inventory import Inventory
+lazy from simstudy.results.manifest import describe
+lazy from simstudy.results.progress import Progress
+lazy from simstudy.results.retire import retire as retire_in_folder
+lazy from simstudy.results.store import is_empty
+lazy from simstudy.running.merge import merge as merge_runs
+lazy from simstudy.running.replay import replay as redo
+lazy from simstudy.running.runner import execute
+lazy from simstudy.running.schedule import Shard
 
 RunArgument = Annotated[Path, typer.Argument(help="A run folder.")]
 NoReportOption = Annotated[bool, typer.Option("--no-report", help="Do not write the report.")]
@@ -38,8 +51,6 @@ def run(
     no_report: NoReportOption = False,
 ) -> None:
     """Run a scenario, or resume or extend its run."""
-    from simstudy.running.runner import execute
-    from simstudy.running.schedule import Shard
 
     parsed_shard = Shard.parse(shard)
     study = load(scenario, replications=replications, time_limit=time_limit)
@@ -47,7 +58,7 @@ def run(
     try:
         inventory, _ = execute(study, out, jobs, parsed_shard, scheduler)
         _conclude(inventory, no_report)
-    except (KeyboardInterrupt, Terminated):
+    except KeyboardInterrupt, Terminated:
         again = this_command()
         say(f"\nStopped. What was finished is stored in {out}. To resume, run again:\n  {again}")
         raise
@@ -55,7 +66,6 @@ def run(
 
 def status(run: RunArgument) -> None:
     """Show a run's progress and failures, also while it runs."""
-    from simstudy.cli.status import status_text
 
     print(status_text(run))
 
@@ -66,7 +76,6 @@ def merge(
     no_report: NoReportOption = False,
 ) -> None:
     """Join shards into one run."""
-    from simstudy.running.merge import merge as merge_runs
 
     folders = [folder for pattern in runs for folder in _matching(pattern)]
     inventory, messages = merge_runs(folders, out)
@@ -92,7 +101,6 @@ def retire(
     undo: Annotated[bool, typer.Option("--undo", help="Bring them back.")] = False,
 ) -> None:
     """Leave a method or level out of the analysis, and keep its files."""
-    from simstudy.results.retire import retire as retire_in_folder
 
     touched = retire_in_folder(run, method, assignments(where), undo)
     verb = "Brought back" if undo else "Retired"
@@ -117,11 +125,6 @@ def replay(
     ] = None,
 ) -> None:
     """Redo one replication, with its data and intermediate results."""
-    from simstudy.common.files import write_atomically
-    from simstudy.display.typeset import csv_text
-    from simstudy.results.manifest import describe
-    from simstudy.results.store import is_empty
-    from simstudy.running.replay import replay as redo
 
     if out and out.exists() and not is_empty(out):
         raise InputError(f"{out} already exists. Give --out a new or empty folder.")
@@ -186,10 +189,8 @@ def report(
     )
 
 
-def _conclude(inventory: "Inventory", no_report: bool) -> None:
+def _conclude(inventory: Inventory, no_report: bool) -> None:
     """Say how the run stands, and write its report unless that is up to date."""
-    from simstudy.cli.status import trouble
-    from simstudy.results.progress import Progress
 
     out = inventory.folder.path
     progress = Progress(inventory)
@@ -216,10 +217,6 @@ def _conclude(inventory: "Inventory", no_report: bool) -> None:
 def _report(
     path: Path, presentation: dict[str, Any] | None = None, paper_only: bool = False, **options: Any
 ) -> None:
-    from simstudy.analysis.remarks import remarks
-    from simstudy.analysis.report import write_report
-    from simstudy.analysis.run import Run
-    from simstudy.analysis.tables import brief
 
     analysis = Run(path, **options)
     if presentation is not None:

@@ -3,7 +3,7 @@
 import json
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,10 +11,11 @@ from simstudy.cli.console import duration, say
 from simstudy.common.errors import InputError
 from simstudy.common.files import write_atomically
 from simstudy.scenario.files import bundled, read_scenario
-
-if TYPE_CHECKING:
-    from simstudy.scenario.scenario import Scenario
-    from simstudy.study.forecast import Forecast
+lazy from simstudy.display.typeset import Column, Table
+lazy from simstudy.results.manifest import level_text
+lazy from simstudy.running.pools import job_count
+lazy from simstudy.scenario.scenario import Scenario
+lazy from simstudy.study.forecast import Forecast, forecast
 
 ScenarioArgument = Annotated[str, typer.Argument(help="A TOML file, or a bundled name.")]
 ReplicationsOption = Annotated[int | None, typer.Option(help="In place of the scenario's number.")]
@@ -28,9 +29,8 @@ _MOST_FAILURES = 10
 _MEGABYTE = 1e6
 
 
-def load(scenario: str, **options: float | None) -> "Scenario":
+def load(scenario: str, **options: float | None) -> Scenario:
     """The checked scenario, once the user has been told how it was read."""
-    from simstudy.scenario.scenario import Scenario
 
     given = {name: value for name, value in options.items() if value is not None}
     study = Scenario(scenario, **given)
@@ -74,8 +74,6 @@ def plan(
     time_limit: TimeLimitOption = None,
 ) -> None:
     """Check a scenario, and forecast the time, memory and disk it needs."""
-    from simstudy.running.pools import job_count
-    from simstudy.study.forecast import forecast
 
     workers = job_count(jobs)
     study = load(scenario, replications=replications, time_limit=time_limit)
@@ -87,9 +85,7 @@ def plan(
         say(f"In the pilot, {count} replications of {failure}")
 
 
-def _conditions_text(study: "Scenario") -> str:
-    from simstudy.display.typeset import Column, Table
-    from simstudy.results.manifest import level_text
+def _conditions_text(study: Scenario) -> str:
 
     total = sum(condition.replications for condition in study.conditions)
     title = f"{study.name}: {len(study.conditions):,} conditions, {total:,} replications in all"
@@ -104,7 +100,7 @@ def _conditions_text(study: "Scenario") -> str:
     return Table(title, columns, note).text()
 
 
-def _methods_text(study: "Scenario") -> str:
+def _methods_text(study: Scenario) -> str:
     """Each method's name, and its kind where the name is another."""
     labels = []
     for condition in study.conditions:
@@ -115,7 +111,7 @@ def _methods_text(study: "Scenario") -> str:
     return f"Methods: {', '.join(dict.fromkeys(labels))}"
 
 
-def _forecast_text(needs: "Forecast", workers: int) -> str:
+def _forecast_text(needs: Forecast, workers: int) -> str:
     on_workers = f"{workers} workers" if workers > 1 else "1 worker"
     return (
         f"Time: about {duration(needs.elapsed)} with {on_workers}, of which the report takes "

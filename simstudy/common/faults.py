@@ -4,14 +4,13 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any, NamedTuple, TypeAlias, TypeVar, get_args
+from typing import Any, NamedTuple, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from simstudy.common.errors import InputError
 
-Model = TypeVar("Model", bound=BaseModel)
-Location: TypeAlias = tuple[str | int, ...]
+type Location = tuple[str | int, ...]
 
 _ABSENT = object()
 _MOST_SHOWN = 40
@@ -51,7 +50,9 @@ class Faults:
             key += f" = {_shown(value)}"
         self.found[f"{key}: {fault}"] = None
 
-    def validate(self, model: type[Model], document: Any, prefix: str = "") -> Model | None:
+    def validate[Model: BaseModel](
+        self, model: type[Model], document: Any, prefix: str = ""
+    ) -> Model | None:
         """The validated model; or None, with its faults recorded."""
         try:
             return model.model_validate(document)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from simstudy.common.errors import InputError, OptionError
-from simstudy.common.faults import Faults, Model
+from simstudy.common.faults import Faults
 
 if TYPE_CHECKING:  # editors go on reading the keywords from the fields
     from pydantic._internal._model_construction import ModelMetaclass as _OptionsType
@@ -29,8 +29,8 @@ else:
                 raise refusal from None
 
         def __dir__(cls) -> list[str]:
-            inherited = set(dir(BaseModel)) | set(vars(Options))
-            return [name for name in super().__dir__() if name not in inherited]
+            hidden = set(dir(BaseModel)) | set(vars(Options)) | cls.__class_vars__
+            return [name for name in super().__dir__() if name not in hidden]
 
         @property
         def __signature__(cls) -> Signature:
@@ -68,7 +68,7 @@ Positive = Annotated[Real, Field(gt=0)]
 Share = Annotated[Real, Field(ge=0, le=1)]
 
 
-def from_manifest(kind: type[Model], stored: dict[str, Any]) -> Model:
+def from_manifest[Model: BaseModel](kind: type[Model], stored: dict[str, Any]) -> Model:
     """Options as a run stored them, which a later release may have done."""
     try:
         return kind.model_validate(stored)

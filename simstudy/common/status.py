@@ -29,7 +29,7 @@ class Status(IntEnum):
         return self.name.lower()
 
     @classmethod
-    def labelled(cls, label: str) -> "Status":
+    def labelled(cls, label: str) -> Status:
         return cls[label.upper()]
 
     @property

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from simstudy.common.errors import EquatingError, InputError, UnknownCovarianceError
 from simstudy.conversion import printing
@@ -16,14 +17,11 @@ from simstudy.equating.bootstrap import Bootstrap
 from simstudy.equating.designs import Design
 from simstudy.equating.methods import Method
 from simstudy.numerics.arrays import Floats
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from simstudy.display.journal_figure import JournalFigure
+lazy from simstudy.conversion.figure import conversion_figure
+lazy from simstudy.display.journal_figure import JournalFigure
 
 
-def compare(data: Design, methods: Mapping[str, Method]) -> "Comparison":
+def compare(data: Design, methods: Mapping[str, Method]) -> Comparison:
     """Equate by each method. Differences are taken from the first.
 
     Args:
@@ -94,15 +92,14 @@ class Comparison:
             notes.append(" ".join(sentences))
         return notes
 
-    def bootstrapped(self, resamples: int = 1000, seed: int = 1) -> "Comparison":
+    def bootstrapped(self, resamples: int = 1000, seed: int = 1) -> Comparison:
         """With bootstrap errors of each conversion and difference, all from the same resamples."""
         return Comparison(
             {name: result.bootstrapped(resamples, seed) for name, result in self.results.items()}
         )
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """One method's table; or each one's in turn, with its difference from the first."""
-        import pandas as pd
 
         if len(self.results) == 1:
             return self.first.table()
@@ -117,9 +114,8 @@ class Comparison:
         """Each method's settings and fit, in words."""
         return "\n\n".join(result.details(name) for name, result in self.results.items())
 
-    def figure(self) -> "JournalFigure":
+    def figure(self) -> JournalFigure:
         """Each conversion less the identity, its standard error, and the examinees behind it."""
-        from simstudy.conversion.figure import conversion_figure
 
         tables = {name: result.table() for name, result in self.results.items()}
         return conversion_figure(tables, self.first.data.source_form.upper())

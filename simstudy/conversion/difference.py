@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Hashable
 from dataclasses import replace
 from itertools import product
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +17,7 @@ from simstudy.equating.designs import Design
 from simstudy.equating.sample import Group
 from simstudy.numerics.arrays import Floats
 from simstudy.numerics.estimate import Estimate
-
-if TYPE_CHECKING:
-    from simstudy.conversion.result import Equating
+lazy from simstudy.conversion.result import Equating
 
 
 class DifferenceErrors(NamedTuple):
@@ -27,7 +25,7 @@ class DifferenceErrors(NamedTuple):
     modified: Floats  # NaN if neither equating has a bandwidth
 
 
-def seed_between(first: "Equating", second: "Equating", independent: bool) -> DifferenceErrors:
+def seed_between(first: Equating, second: Equating, independent: bool) -> DifferenceErrors:
     """`independent` is the user's word that groups whose data differ share no examinees."""
     own = first.estimates.equated
     theirs = second.estimates.equated

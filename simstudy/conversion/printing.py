@@ -1,14 +1,13 @@
 """Conversion tables for a terminal or a notebook."""
 
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from simstudy.display.typeset import Column, Table, number
 from simstudy.equating.designs import Design, Role
 from simstudy.equating.methods import BuiltIn, Method
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FEW_EXAMINEES = 5
 _SHARED = ["score", "examinees", "data"]
@@ -18,7 +17,7 @@ _MARKS_EXPLAINED = (
 )
 
 
-def conversion_table(tables: dict[str, "pd.DataFrame"]) -> Table:
+def conversion_table(tables: dict[str, pd.DataFrame]) -> Table:
     """The tables side by side under their names, leaving out columns that are empty."""
     first = next(iter(tables.values()))
     columns = [Column("score", [f"{score:.10g}" for score in first["score"]])]

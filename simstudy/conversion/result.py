@@ -3,9 +3,10 @@
 import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from simstudy.common.errors import EquatingWarning, InputError
 from simstudy.common.status import Status
@@ -19,11 +20,8 @@ from simstudy.equating.methods import Method, MethodResult, Recipe
 from simstudy.equating.standard_errors import StandardErrors
 from simstudy.numerics.arrays import Bools, Floats, Ints, MaybeNone
 from simstudy.numerics.estimate import Z_95
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from simstudy.display.journal_figure import JournalFigure
+lazy from simstudy.conversion.figure import conversion_figure
+lazy from simstudy.display.journal_figure import JournalFigure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,14 +89,14 @@ class Equating:
         return beyond
 
     @property
-    def quantities(self) -> "pd.DataFrame":
+    def quantities(self) -> pd.DataFrame:
         """Bandwidths and fit statistics, with standard errors where they have them."""
         labelled = self.estimates.quantities(self.scores)
         values = [numbers[0, 0] for numbers in labelled.values()]
         errors = [numbers[0, 1] for numbers in labelled.values()]
         return _frame(quantity=list(labelled), value=values, se=errors).set_index("quantity")
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """A row for each score, with a 95% interval from the modified ASEE or else the ASEE."""
         columns: dict[str, Any] = {
             "score": self.scores,
@@ -119,7 +117,7 @@ class Equating:
             data=np.where(self.extrapolated, "extrapolated", sparse),
         )
 
-    def bootstrapped(self, resamples: int = 1000, seed: int = 1) -> "Equating":
+    def bootstrapped(self, resamples: int = 1000, seed: int = 1) -> Equating:
         """This result with a bootstrap standard error, in `resampled.se` and in its table.
 
         Args:
@@ -132,9 +130,8 @@ class Equating:
             warnings.warn(remark, EquatingWarning, stacklevel=2)
         return replace(self, resampled=resampled)
 
-    def figure(self) -> "JournalFigure":
+    def figure(self) -> JournalFigure:
         """The conversion less the identity, its standard error, and the examinees behind it."""
-        from simstudy.conversion.figure import conversion_figure
 
         return conversion_figure({"": self.table()}, self.data.source_form.upper())
 
@@ -149,7 +146,7 @@ class Equating:
                 lines.append(f"percent relative error of moments 1-10, {leg}: {listed}")
         return "\n  ".join(lines)
 
-    def difference(self, other: "Equating", *, independent: bool = False) -> "pd.DataFrame":
+    def difference(self, other: Equating, *, independent: bool = False) -> pd.DataFrame:
         """This conversion less the other, with the standard error of that difference (SEED).
 
         It is refused where the two conversions' covariance is unknown. Groups whose data differ
@@ -181,7 +178,7 @@ class Equating:
         return ScoreDistribution(continuous, other.continuize(margins[margin]).distribution)
 
     @np.errstate(all="ignore")
-    def percent_relative_error(self, moments: int = 10) -> "pd.DataFrame":
+    def percent_relative_error(self, moments: int = 10) -> pd.DataFrame:
         """For each leg, how far the linked scores' first raw `moments` miss the target's."""
         recipe = self._recipe()
         powers = np.arange(1, moments + 1)
@@ -222,7 +219,6 @@ class Equating:
         return np.rint(scale.steps(self.scores)).astype(int).clip(0, scale.size - 1)
 
 
-def _frame(**columns: Any) -> "pd.DataFrame":
-    import pandas as pd  # slow to import, and workers never need it
+def _frame(**columns: Any) -> pd.DataFrame:
 
     return pd.DataFrame(columns)

@@ -1,17 +1,16 @@
 """The look of every figure: journal widths, embedded fonts, and lines that survive grey."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
+from typing import Any, Literal, TypedDict
 
 import matplotlib as mpl
 from matplotlib.typing import LineStyleType
 
 from simstudy.common.errors import InputError
 
-FigureWidth: TypeAlias = Literal["single", "double"] | float
+type FigureWidth = Literal["single", "double"] | float
 """One or two columns of a journal, or inches."""
 
-Drawing = TypeVar("Drawing", bound=Callable[..., Any])
 
 BAND = "0.86"  # the grey of a band that belongs to no one series
 _INCHES = {"single": 3.35, "double": 6.9}  # 85 and 175 mm
@@ -76,7 +75,7 @@ class LineStyle(TypedDict):
     linestyle: LineStyleType
 
 
-def styled(function: Drawing) -> Drawing:
+def styled[Drawing: Callable[..., Any]](function: Drawing) -> Drawing:
     """A decorator that makes a function draw with the fonts and lines of simstudy's figures.
 
     Your own matplotlib settings do not reach it, and are put back when it returns.

@@ -11,6 +11,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import Collection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
+lazy from matplotlib.backends.backend_pdf import PdfPages
+lazy from PIL import Image
 
 from simstudy.common.files import write_atomically
 from simstudy.display import markup
@@ -34,14 +36,14 @@ class JournalFigure(Figure):
     """
 
     marked_caption = ""
-    later_pages: tuple["JournalFigure", ...] = ()
+    later_pages: tuple[JournalFigure, ...] = ()
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         FigureCanvasAgg(self)  # which keeps a renderer for measuring text
 
     @classmethod
-    def of(cls, width: FigureWidth, height: float) -> "JournalFigure":
+    def of(cls, width: FigureWidth, height: float) -> JournalFigure:
         """An empty figure.
 
         Args:
@@ -56,7 +58,7 @@ class JournalFigure(Figure):
         return markup.plain(self.marked_caption)
 
     @property
-    def pages(self) -> list["JournalFigure"]:
+    def pages(self) -> list[JournalFigure]:
         """Itself, and then any further pages that its conditions need."""
         return [self, *self.later_pages]
 
@@ -131,7 +133,6 @@ class JournalFigure(Figure):
 
     def _tiff(self) -> bytes:
         """Compressed without loss, and with no alpha channel, which journals refuse."""
-        from PIL import Image
 
         uncompressed = io.BytesIO()
         self.savefig(uncompressed, format="tiff", dpi=_TIFF_DPI)
@@ -143,7 +144,6 @@ class JournalFigure(Figure):
 
     @styled
     def _pdf_of_all_pages(self) -> bytes:
-        from matplotlib.backends.backend_pdf import PdfPages
 
         buffer = io.BytesIO()
         with PdfPages(buffer) as pdf:

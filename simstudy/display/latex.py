@@ -55,7 +55,9 @@ class _Rows:
         return _height(lines, self.part.size) + _SPACE * (len(head) - len(lines) + 1)
 
     def total_height(self) -> float:
-        return self.head_height() + sum(map(self.height, range(len(self.repeats)), self.repeats))
+        return self.head_height() + sum(
+            map(self.height, range(len(self.repeats)), self.repeats, strict=False)
+        )
 
 
 def latex_table(title: str, columns: Sequence[Column], note: str, label: str) -> str:

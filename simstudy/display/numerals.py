@@ -24,11 +24,11 @@ class Numeral(NamedTuple):
     fraction: str = ""
     error: str = ""
 
-    def for_print(self) -> "Numeral":
+    def for_print(self) -> Numeral:
         """With a real minus sign, and any exponent as a power of ten."""
         return Numeral(self.whole.replace("-", MINUS), _power(self.fraction), _power(self.error))
 
-    def stacked(self) -> list["Numeral"]:
+    def stacked(self) -> list[Numeral]:
         """The value, and any error as a numeral to go under it."""
         if not self.error:
             return [self]
@@ -36,7 +36,7 @@ class Numeral(NamedTuple):
         point = len(error) - len(error.lstrip("(0123456789,"))
         return [Numeral(self.whole, self.fraction), Numeral(error[:point], error[point:])]
 
-    def shape(self) -> "Numeral":
+    def shape(self) -> Numeral:
         """With zeros for its digits, since all are equally wide."""
         return Numeral(*(part.translate(_SAME_WIDTH) for part in self))
 

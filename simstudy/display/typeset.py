@@ -6,15 +6,15 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from simstudy.display import markup
 from simstudy.display.columns import Column, span_rows
 from simstudy.display.maths import Formula
 from simstudy.display.numerals import numerals_among
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from simstudy.display.html_table import html_table
+lazy from simstudy.display.latex import latex_table
 
 __all__ = ["Column", "Table", "csv_text", "number"]
 
@@ -87,13 +87,11 @@ class Table:
 
     def latex(self) -> str:
         """Fits 6.5 inches in a 12pt article. Needs the booktabs and longtable packages."""
-        from simstudy.display.latex import latex_table
 
         return latex_table(self.title, self.columns, self.note, self.label)
 
     def html(self, most_rows: int | None = None) -> str:
         """A <table> without the title and the note."""
-        from simstudy.display.html_table import html_table
 
         return html_table(self.columns, most_rows)
 
@@ -109,7 +107,7 @@ def number(value: float, digits: int, error: float | None = None) -> str:
     return f"{text} ({number(error, digits)})"
 
 
-def csv_text(frame: "pd.DataFrame") -> str:
+def csv_text(frame: pd.DataFrame) -> str:
     """With a quotation mark before any text that a spreadsheet would take for a formula."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
@@ -121,7 +119,7 @@ def csv_text(frame: "pd.DataFrame") -> str:
     return buffer.getvalue()
 
 
-def _csv_cells(column: "pd.Series") -> list[str]:
+def _csv_cells(column: pd.Series) -> list[str]:
     if column.dtype.kind == "f":
         return ["" if math.isnan(value) else f"{value:.12g}" for value in column.tolist()]
     return [_not_a_formula(str(value)) for value in column.to_numpy(object, na_value="")]

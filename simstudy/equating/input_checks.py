@@ -19,7 +19,7 @@ def checked_scales(ranges: Any, variables: int) -> tuple[Scale, ...]:
         is_single = isinstance(ranges, Scale) or np.isscalar(ranges[0])
         listed = [ranges] if is_single else ranges
         scales = tuple(_as_scale(score_range) for score_range in listed)
-    except (TypeError, IndexError):
+    except TypeError, IndexError:
         raise InputError(f"A range is (low, high) or (low, high, step), not {ranges!r}.") from None
     if len(scales) != variables:
         raise InputError(f"Give a range for each of the {variables} scores, not {len(scales)}.")

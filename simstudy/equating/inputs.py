@@ -1,12 +1,9 @@
 """One real data set as a sample. Data are checked here, once; the rest of the code trusts them."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 import warnings
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,7 +23,7 @@ from simstudy.equating.scale import ON_STEP, Scale
 from simstudy.irt.responses import Responses
 from simstudy.numerics.arrays import Bools, Floats, Ints
 
-ScoreRange: TypeAlias = Scale | Sequence[float] | Floats | Ints
+type ScoreRange = Scale | Sequence[float] | Floats | Ints
 """(low, high) or (low, high, step)."""
 
 MAX_EXAMINEES = 10**12

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -12,10 +12,10 @@ from simstudy.equating.sample import Group, Sample
 from simstudy.equating.words import Clauses, Layout, series
 from simstudy.numerics.arrays import Bools, Ints
 
-Degree: TypeAlias = Annotated[Whole, Field(ge=1, le=12)]
+Degree = Annotated[Whole, Field(ge=1, le=12)]
 
 if TYPE_CHECKING:  # what may be given, and then what it becomes
-    CrossTerms: TypeAlias = Sequence[Sequence[int]]
+    CrossTerms = Sequence[Sequence[int]]
 else:
     CrossTerms = tuple[tuple[Degree, Degree], ...]
 

@@ -52,7 +52,7 @@ class Sample:
     shared: Shared = field(default_factory=Shared, init=False, repr=False)  # its fits
 
     @classmethod
-    def tabulate(cls, scales: tuple[Scale, ...], steps: list[Ints], **details: Any) -> "Sample":
+    def tabulate(cls, scales: tuple[Scale, ...], steps: list[Ints], **details: Any) -> Sample:
         """From one (R, N) array per variable of scores in steps above the lowest."""
         shape = tuple(scale.size for scale in scales)
         cells = steps[0]
@@ -66,7 +66,7 @@ class Sample:
     @classmethod
     def of_responses(
         cls, responses: Responses, item_sets: tuple[Ints, ...], internal: bool = False
-    ) -> "Sample":
+    ) -> Sample:
         """With a score for each set of items."""
         scales = tuple(Scale(0, len(items)) for items in item_sets)
         steps = [responses.totals(items) for items in item_sets]
@@ -102,7 +102,7 @@ class Sample:
         anchor = np.arange(self.scales[1].size, dtype=float)
         return can_coincide(self.scales, total[:, None], anchor)
 
-    def take(self, rows: slice) -> "Sample":
+    def take(self, rows: slice) -> Sample:
         """A copy of some of the replications."""
         parts: dict[str, Any] = {}
         if self.counts is not None:
@@ -139,7 +139,7 @@ class Sample:
         return Sample.tabulate((scale,), [nearest]).frequencies(0)
 
     @cached_property
-    def occupied(self) -> "Occupied":
+    def occupied(self) -> Occupied:
         """Some cells of the flattened table, among them all that have a count.
 
         At most `size` cells are occupied, and keeping that many makes every replication alike.

@@ -53,7 +53,7 @@ class Scale:
         """The range, widened by half a step at each end."""
         return self.low - self.step / 2, self.high + self.step / 2
 
-    def steps_in(self, part: "Scale") -> float:
+    def steps_in(self, part: Scale) -> float:
         """How many of this score's steps one step of a part of it, such as an anchor, is worth.
 
         A part with finer steps than the whole must be in other units, and they count step for step.

@@ -17,7 +17,7 @@ class StandardErrors(NamedTuple):
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, equated: Estimate) -> "StandardErrors":
+    def of(cls, equated: Estimate) -> StandardErrors:
         """A method that gives no error has none, not an error of 0.
 
         One that does give errors has a caveat in the replications where any is not finite.

@@ -1,12 +1,12 @@
 """A method in words: a clause for each setting, so that one which varies can be told apart."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-Clauses: TypeAlias = dict[str, str]
+type Clauses = dict[str, str]
 """Noun phrases, each under the dotted key of its setting. The title is under "method"."""
 
-Layout: TypeAlias = Mapping[str, tuple[str, ...]]
+type Layout = Mapping[str, tuple[str, ...]]
 """The variables of each of a design's groups."""
 
 LINKS = {"chained": "a chained link", "poststratified": "a post-stratified link"}

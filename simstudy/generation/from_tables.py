@@ -1,7 +1,6 @@
 """Data from a frequency table for each group, which may be smoothed first."""
 
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from simstudy.equating.scale import Scale
 from simstudy.generation.populations import Mechanism, Population, TablePopulation
 from simstudy.numerics import statuses
 
-Frequencies: TypeAlias = tuple[float, ...] | tuple[tuple[float, ...], ...]
+type Frequencies = tuple[float, ...] | tuple[tuple[float, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,9 @@ class TableMechanism(Mechanism):
 
     def populations(self, design: type[Design]) -> list[Population]:
         try:
-            observed = design(*map(self._as_sample, self.tables, design.layout.values()))
+            observed = design(
+                *map(self._as_sample, self.tables, design.layout.values(), strict=False)
+            )
         except ValueError as error:
             raise SettingError("table.counts", str(error)) from None
         groups = zip(observed.groups.values(), self.sizes, strict=True)

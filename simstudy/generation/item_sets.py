@@ -1,7 +1,6 @@
 """The items of a test. They are drawn once for a condition, apart from the examinees."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from scipy.special import betaincinv
@@ -34,7 +33,7 @@ class RandomValues:
         raise NotImplementedError(self.family)
 
 
-ItemValues: TypeAlias = float | tuple[float, ...] | RandomValues
+type ItemValues = float | tuple[float, ...] | RandomValues
 """One number for every item, a number for each, or a distribution."""
 
 

@@ -28,7 +28,7 @@ class Items:
     def __len__(self) -> int:
         return len(self.a)
 
-    def __add__(self, other: "Items") -> "Items":
+    def __add__(self, other: Items) -> Items:
         return Items(np.r_[self.a, other.a], np.r_[self.b, other.b], np.r_[self.c, other.c])
 
     def curves(self, abilities: Floats) -> tuple[Floats, Floats]:

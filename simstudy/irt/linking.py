@@ -28,7 +28,7 @@ class ScaleLink(NamedTuple):
     stretch: Estimate
     shift: Estimate
 
-    def inverse(self) -> "ScaleLink":
+    def inverse(self) -> ScaleLink:
         return ScaleLink(1 / self.stretch, -1 * self.shift / self.stretch)
 
 

@@ -24,7 +24,7 @@ class Patterns:
     distinct: Ints  # (R,)
 
     @classmethod
-    def of(cls, responses: Responses) -> "Patterns":
+    def of(cls, responses: Responses) -> Patterns:
         shape = len(responses.packed), responses.examinees
         first_examinees = np.empty(shape, dtype=np.uint32)
         shares = np.empty(shape)

@@ -7,7 +7,7 @@ the weights of quintic interpolation. Sums over items go a byte at a time. This 
 own. There are J items with the responses x, Q nodes t, and G grid points in s.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _POINTS_AT_ONCE = 4096  # of the grid, which is long if there are many steep ite
 _SUMS_AT_ONCE = 2**22
 _ONE, _TWO, _THREE, _FOUR, _FIVE = np.arange(1, 6, dtype=np.uint64)  # unsigned indices are faster
 
-_SixWeights: TypeAlias = tuple[float, float, float, float, float, float]
+type _SixWeights = tuple[float, float, float, float, float, float]
 
 
 class PosteriorSums(NamedTuple):

@@ -17,7 +17,7 @@ class Responses:
     names: tuple[str, ...] = ()
 
     @classmethod
-    def from_matrices(cls, correct: Bools, names: tuple[str, ...] = ()) -> "Responses":
+    def from_matrices(cls, correct: Bools, names: tuple[str, ...] = ()) -> Responses:
         """From an (R, N, J) array."""
         return cls(np.ascontiguousarray(_pack(correct).mT), correct.shape[2], names)
 

@@ -1,15 +1,15 @@
 """Array types."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.integer[Any]]
+type Bools = NDArray[np.bool_]
 
-MaybeNone: TypeAlias = Any
+type MaybeNone = Any
 """As in typeshed: for what can be None, but is not where a user would ask for it."""
 
 

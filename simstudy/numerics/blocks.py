@@ -3,11 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import reduce
 from operator import add
-from typing import TypeVar
 
 from simstudy.numerics.arrays import Floats
-
-Summand = TypeVar("Summand")
 
 POINTS_AT_ONCE = 2**14  # cells of a table, or observations
 _KEPT_BYTES = 2**25
@@ -31,7 +28,7 @@ class Blocks:
         self._kept: dict[int, Floats] = {}
 
     @classmethod
-    def whole(cls, array: Floats) -> "Blocks":
+    def whole(cls, array: Floats) -> Blocks:
         """An array that is already at hand, as one block of its last axis."""
         return cls([slice(0, array.shape[-1])], lambda _: array)
 
@@ -52,6 +49,6 @@ class Blocks:
             return self._kept.pop(part.start)
         return self._make(part)
 
-    def total(self, term: Callable[[slice, Floats], Summand]) -> Summand:
+    def total[Summand](self, term: Callable[[slice, Floats], Summand]) -> Summand:
         """The sum over the blocks of `term(part, block)`."""
         return reduce(add, (term(part, self[part]) for part in self.parts))

@@ -9,7 +9,7 @@ import pickle
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
@@ -17,10 +17,8 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 LANES = 32  # a loop whose length is a multiple of this has no scalar remainder
 _CHECKSUM_BYTES = 32
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call. A cache that is damaged or cannot be written costs only time."""
     fastmath = {"reassoc", "contract", "nsz"}
     dispatcher = numba.njit(function, error_model="numpy", forceinline=True, fastmath=fastmath)

@@ -1,10 +1,8 @@
 """An estimate that knows its own sampling error, and the delta method, written once."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -294,8 +292,8 @@ class Estimate:
         return Estimate(np.atleast_2d(other), {}, self.status)
 
 
-Operand: TypeAlias = Estimate | Floats | Ints | float
-Term: TypeAlias = tuple[Floats | float, Estimate]  # a Jacobian, and the input that it is in
+type Operand = Estimate | Floats | Ints | float
+type Term = tuple[Floats | float, Estimate]  # a Jacobian, and the input that it is in
 
 _NO_ERROR = Source("constant", "constant")
 _ONLY_REPORTED = "one of them has only a reported standard error"

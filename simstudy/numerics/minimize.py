@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Evaluation(NamedTuple):
     hessian: Floats | None = None  # (R, k, k); a new array, which its receiver may overwrite
 
 
-Objective: TypeAlias = Callable[[Floats, Ints, bool], Evaluation]
+type Objective = Callable[[Floats, Ints, bool], Evaluation]
 """Called with the points, the rows of the batch they belong to, and whether a Hessian is wanted."""
 
 
@@ -87,7 +87,7 @@ class _Search:
     status: Ints
 
     @classmethod
-    def at(cls, start: Floats, bound: Floats | float, longest_step: float) -> "_Search":
+    def at(cls, start: Floats, bound: Floats | float, longest_step: float) -> _Search:
         rows, size = start.shape
         return cls(
             bound,

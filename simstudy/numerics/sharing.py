@@ -1,9 +1,7 @@
 """Work that several methods would otherwise each repeat."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class Shared:
@@ -12,7 +10,7 @@ class Shared:
     def __init__(self) -> None:
         self._made: dict[Hashable, Any] = {}
 
-    def __call__(self, key: Hashable, make: Callable[[], T]) -> T:
+    def __call__[T](self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._made:
             self._made[key] = make()
         made: T = self._made[key]

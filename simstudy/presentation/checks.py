@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from simstudy.common.errors import InputError
 from simstudy.common.faults import Faults, did_you_mean
@@ -12,8 +12,6 @@ from simstudy.presentation.catalogue import MEASURES
 from simstudy.presentation.labels import MEASURE, METHOD, SCORE, Labels
 from simstudy.presentation.specs import ExhibitSpec, FigureSpec, TableSpec
 from simstudy.results.manifest import Manifest
-
-Spec = TypeVar("Spec", bound=ExhibitSpec)
 
 SPECS: dict[str, type[ExhibitSpec]] = {"figures": FigureSpec, "tables": TableSpec}
 _MOST_EXHIBITS = 100  # of each sort
@@ -48,7 +46,7 @@ def check_presentation(presentation: Mapping[str, Any], manifest: Manifest, faul
                 faults.add(key, "should hold only text, numbers, lists and tables")
 
 
-def checked_spec(
+def checked_spec[Spec: ExhibitSpec](
     kind: type[Spec], options: Any, manifest: Manifest, faults: Faults, key: str = ""
 ) -> Spec | None:
     """The options, which do not count if they add to `faults`. `key` is their own dotted key."""

@@ -19,6 +19,7 @@ from simstudy.presentation.setting_names import (
     value_text,
 )
 from simstudy.results.manifest import Level, Manifest, is_level, level_text
+lazy from simstudy.presentation.method_names import method_names
 
 METHOD = "method"
 MEASURE = "measure"
@@ -37,13 +38,13 @@ class Labels:
     level_names: dict[str, dict[Level, str]] = field(default_factory=dict)  # in the user's order
 
     @classmethod
-    def stored(cls, manifest: Manifest, presentation: Mapping[str, Any]) -> "Labels":
+    def stored(cls, manifest: Manifest, presentation: Mapping[str, Any]) -> Labels:
         """A scenario's. They were checked with it, but may name what the run does not show."""
         labels = cls(manifest)
         labels.update(presentation.get("labels", {}), Faults())
         return labels
 
-    def updated(self, table: Mapping[str, Any]) -> "Labels":
+    def updated(self, table: Mapping[str, Any]) -> Labels:
         """A copy with further labels, which are checked."""
         labels = Labels(self.manifest, dict(self.names), dict(self.level_names))
         faults = Faults()
@@ -127,7 +128,6 @@ class Labels:
 
     @cached_property
     def _method_names(self) -> dict[str, str]:
-        from simstudy.presentation.method_names import method_names  # slow to import
 
         return method_names(self.manifest)
 

@@ -1,7 +1,7 @@
 """What a figure or a table is to show. A scenario and the Python API give the same options."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -10,7 +10,7 @@ from simstudy.common.options import Options, Positive, Real, Whole
 from simstudy.display.markup import marked
 from simstudy.presentation.labels import dotted
 
-FigureKind: TypeAlias = Literal[
+FigureKind = Literal[
     "plot",
     "standard_errors",
     "standard_error_ratio",
@@ -24,7 +24,7 @@ FigureKind: TypeAlias = Literal[
     "bandwidths",
     "overview",
 ]
-FileFormat: TypeAlias = Literal["pdf", "svg", "png", "tiff", "eps"]
+FileFormat = Literal["pdf", "svg", "png", "tiff", "eps"]
 
 
 def _as_list(given: object) -> object:
@@ -48,10 +48,10 @@ def _with_dotted_keys(where: object) -> object:
     return {factor: np.asarray(level, dtype=object).tolist() for factor, level in dotted(where)}
 
 
-Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
-Wording: TypeAlias = Annotated[str, Field(max_length=2000), AfterValidator(_typesets)]
-Interval: TypeAlias = Annotated[tuple[Real, Real], AfterValidator(_rising)]
-Inches: TypeAlias = Annotated[Real, Field(ge=1, le=50)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+Wording = Annotated[str, Field(max_length=2000), AfterValidator(_typesets)]
+Interval = Annotated[tuple[Real, Real], AfterValidator(_rising)]
+Inches = Annotated[Real, Field(ge=1, le=50)]
 
 
 class ExhibitSpec(Options):

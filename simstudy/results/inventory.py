@@ -68,7 +68,7 @@ class Inventory:
             return
         except (PermissionError, IsADirectoryError) as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-        except (OSError, ValueError, KeyError):
+        except OSError, ValueError, KeyError:
             self.damaged.append((piece, path))
             return
         self._check_labels(piece, path, labels)

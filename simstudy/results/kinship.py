@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from simstudy.common.errors import InputError
 from simstudy.results import ranges
@@ -13,7 +13,7 @@ from simstudy.results.manifest import Manifest
 from simstudy.results.store import Piece, Series, read
 from simstudy.results.tables import CHECKS, is_blank
 
-_RunPairs: TypeAlias = set[tuple[Inventory, Inventory]]
+type _RunPairs = set[tuple[Inventory, Inventory]]
 
 
 class _File(NamedTuple):

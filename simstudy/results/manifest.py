@@ -3,15 +3,14 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from simstudy.common.errors import InputError
 
 FORMAT = 2
 NO_METHOD = -1  # in place of a method's place, for what is the same for all methods
 
-Level: TypeAlias = bool | int | float | str
-T = TypeVar("T")
+Level = bool | int | float | str
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Manifest:
         return json.dumps(stored, indent=1)
 
     @classmethod
-    def from_json(cls, text: bytes, where: str) -> "Manifest":
+    def from_json(cls, text: bytes, where: str) -> Manifest:
         """From today's format or an earlier one. `where` names the file in a message."""
         try:
             stored = json.loads(text)
@@ -85,7 +84,7 @@ class Manifest:
                 conditions = [ConditionRecord(**fields) for fields in stored["conditions"]]
                 stored["conditions"] = conditions
                 return cls(**stored)
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             raise InputError(
                 f"{where} is not a simstudy manifest, or is damaged. Restore it; or, if this is a "
                 "run, move it away and run the scenario again, which keeps the results."
@@ -109,7 +108,7 @@ class Manifest:
             return levels
         return f"{self.methods[method]} ({levels})"
 
-    def places(self, other: "Manifest") -> list[int]:
+    def places(self, other: Manifest) -> list[int]:
         """Where each of the other's conditions is in this manifest."""
         place = {condition.key: i for i, condition in enumerate(self.conditions)}
         return [place[condition.key] for condition in other.conditions]
@@ -147,7 +146,7 @@ class Manifest:
             raise InputError(f"{len(others) + 1} conditions match. Name one, such as {example}.")
         return first
 
-    def extended(self, new: "Manifest") -> "Manifest":
+    def extended(self, new: Manifest) -> Manifest:
         """This run with the new one's extra conditions, methods and replications."""
         conditions = {condition.key: condition for condition in self.conditions}
         for added in new.conditions:
@@ -195,7 +194,7 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     return stored | {"code": code, "sources": sources}
 
 
-def _joined(first: list[T], second: list[T]) -> list[T]:
+def _joined[T](first: list[T], second: list[T]) -> list[T]:
     return first + [entry for entry in second if entry not in first]
 
 

@@ -1,13 +1,11 @@
 """Giving files their places back when the manifest is lost, or older than they are."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from simstudy.results import tables
 from simstudy.results.manifest import NO_METHOD, Manifest, key_of
 from simstudy.results.store import RunFolder
-
-T = TypeVar("T")
 
 
 def fitted_to_files(manifest: Manifest, known: Manifest | None, folder: RunFolder) -> Manifest:
@@ -26,7 +24,7 @@ def fitted_to_files(manifest: Manifest, known: Manifest | None, folder: RunFolde
             continue
         try:
             labels, _ = tables.heading(path)
-        except (OSError, ValueError, KeyError):  # a damaged file says nothing
+        except OSError, ValueError, KeyError:  # a damaged file says nothing
             continue
         if labels is None:
             continue
@@ -41,7 +39,7 @@ def fitted_to_files(manifest: Manifest, known: Manifest | None, folder: RunFolde
     )
 
 
-def _arranged(things: list[T], places: dict[int, T]) -> list[T]:
+def _arranged[T](things: list[T], places: dict[int, T]) -> list[T]:
     """Those with a place go there, and the others fill the rest in their order."""
     available = set(things)
     placed = {}

@@ -3,17 +3,15 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+lazy import pandas as pd
 
 from simstudy.numerics.arrays import Ints
 from simstudy.results.manifest import Level
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _TYPES = {"bool": pa.bool_(), "int": pa.int64(), "float": pa.float64(), "str": pa.string()}
 _NUMPY_TYPES = {"int": int, "float": float, "str": object}
@@ -45,7 +43,7 @@ COLUMNS |= {CHECKS + name: COLUMNS[name] for name in ("results", "quantities")}
 _MEASURED = {"equated", "asee", "asee_mod", "value", "se"}  # too varied to gain from compression
 _NOT_LABELS = {name for columns in COLUMNS.values() for name in columns} - {"method"}
 
-Notes: TypeAlias = dict[str, dict[str, list[int]]]
+type Notes = dict[str, dict[str, list[int]]]
 """A file's "statuses" other than ok and its "errors", each with the replications that have it."""
 NEEDS_EXAMINEES = "needs examinees"  # a truth's note: the method refused the expected counts
 
@@ -126,7 +124,7 @@ def _is_text(name: str) -> bool:
     return any(kinds.get(name) == "str" for kinds in COLUMNS.values())
 
 
-def frame(content: bytes) -> "pd.DataFrame":
+def frame(content: bytes) -> pd.DataFrame:
     table: pd.DataFrame = pq.read_table(pa.BufferReader(content)).to_pandas()
     return table
 

@@ -7,6 +7,8 @@ from concurrent import futures
 from queue import LifoQueue, SimpleQueue
 from typing import Any
 
+lazy from joblib import cpu_count
+
 from simstudy.common.errors import InputError
 from simstudy.running.shipping import shipped
 from simstudy.running.tasks import Call, Finished, Task, perform
@@ -48,8 +50,6 @@ class Pool(ABC):
 def job_count(jobs: int | None) -> int:
     """By default, one for each core that this job may use."""
     if jobs is None:
-        from joblib import cpu_count
-
         cores: int = cpu_count()
         granted = os.environ.get("SLURM_CPUS_PER_TASK", "")
         most = int(granted) if granted.isdecimal() else MAX_JOBS

@@ -14,7 +14,7 @@ import numpy as np
 from numba.core import event
 from threadpoolctl import ThreadpoolController
 
-from simstudy import __version__
+from simstudy.common.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "numba", "pyarrow", "joblib")
 

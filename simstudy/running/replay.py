@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from simstudy.common.errors import InputError, RunWarning
 from simstudy.common.status import PASSING, Status
@@ -26,9 +27,7 @@ from simstudy.running.own_files import own_method
 from simstudy.running.process import one_thread
 from simstudy.running.replicate import Outcome, apply_method
 from simstudy.scenario.scenario import Scenario
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from simstudy.running import intermediates
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,9 +70,8 @@ class Replay:
         return tracebacks
 
     @np.errstate(all="ignore")
-    def tables(self) -> dict[str, "pd.DataFrame"]:
+    def tables(self) -> dict[str, pd.DataFrame]:
         """The results, quantities, presmoothed probabilities, item estimates and examinees."""
-        from simstudy.running import intermediates  # imports pandas
 
         on_margins = {
             name: method

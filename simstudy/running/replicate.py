@@ -36,19 +36,19 @@ class Outcome:
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, result: MethodResult, scores: Floats) -> "Outcome":
+    def of(cls, result: MethodResult, scores: Floats) -> Outcome:
         equated = result.equated
         errors: list[Raised | None] = [None] * len(equated.value)
         asee, asee_mod, status = StandardErrors.of(equated)
         return cls(equated.value, asee, asee_mod, status, result.quantities(scores), errors)
 
     @classmethod
-    def failure(cls, scores: int, status: int, raised: Raised | None = None) -> "Outcome":
+    def failure(cls, scores: int, status: int, raised: Raised | None = None) -> Outcome:
         blank = np.full((1, scores), np.nan)
         return cls(blank, blank, blank, np.array([status], dtype=np.uint8), {}, [raised])
 
     @classmethod
-    def joined(cls, parts: list["Outcome"]) -> "Outcome":
+    def joined(cls, parts: list[Outcome]) -> Outcome:
         def quantity(part: Outcome, name: str) -> Floats:
             return part.quantities.get(name, np.full((len(part.status), 2), np.nan))
 
@@ -62,7 +62,7 @@ class Outcome:
             [error for part in parts for error in part.errors],
         )
 
-    def head(self, count: int) -> "Outcome":
+    def head(self, count: int) -> Outcome:
         """The first replications."""
         return Outcome(
             self.equated[:count],

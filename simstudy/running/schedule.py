@@ -30,7 +30,7 @@ class Shard(NamedTuple):
     of: int = 1
 
     @classmethod
-    def parse(cls, text: str) -> "Shard":
+    def parse(cls, text: str) -> Shard:
         number, _, count = text.partition("/")
         are_whole = number.isdecimal() and count.isdecimal()
         if not (are_whole and 1 <= int(number) <= int(count) <= _MOST_SHARDS):

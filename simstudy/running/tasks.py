@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -76,12 +76,12 @@ class Task:
                 return True
         return False
 
-    def part(self, replications: Sequence[int]) -> "Task":
+    def part(self, replications: Sequence[int]) -> Task:
         """Some of its replications. What is `lost` stays with the first."""
         lost = self.lost if self.replications[0] in replications[:1] else {}
         return replace(self, replications=replications, lost=lost)
 
-    def describe(self, call: "Call") -> str:
+    def describe(self, call: Call) -> str:
         """What a call was, in words."""
         called = next((named for named in self.methods if named.place == call.method), None)
         if call.first == 0 and called and called.is_built_in:
@@ -104,7 +104,7 @@ class Call(NamedTuple):
     last: int
 
 
-Watcher: TypeAlias = Callable[[Call], None]
+type Watcher = Callable[[Call], None]
 
 
 class Finished(NamedTuple):
@@ -126,7 +126,7 @@ class Finished(NamedTuple):
                     return (piece.condition, piece.method), message
         return None
 
-    def differences(self, other: "Finished", *data_sets: str) -> Iterator[Disagreement]:
+    def differences(self, other: Finished, *data_sets: str) -> Iterator[Disagreement]:
         """From the same task, done another time."""
         shared = set(self.replications) & set(other.replications)
         theirs = {piece.series: content for piece, content in other.files}

@@ -74,7 +74,7 @@ class Worker:
 
     def perform(
         self, task: bytes, time_limit: float | None, on_slow: Callable[[Slow], None]
-    ) -> "Finished | Lost":
+    ) -> Finished | Lost:
         """Do a pickled task. The time limit is for each of its calls of a method."""
         if not self.is_running:
             self._start()
@@ -87,7 +87,7 @@ class Worker:
                 if isinstance(answer, Exception):
                     raise answer
                 return answer
-        except (EOFError, OSError):
+        except EOFError, OSError:
             timed_out = False
             self._process.join(1)
         call = tuple(self._shared[_CALL])
@@ -182,7 +182,7 @@ def _serve(connection: Any, lifeline: Any, shared: Any, idle_seconds: float | No
             lifeline.recv_bytes()
         _kill_with_children(os.getpid())
 
-    def watch(call: "Call") -> None:
+    def watch(call: Call) -> None:
         """Note the call and count it, in one assignment."""
         shared[: _COUNT + 1] = [*call, shared[_COUNT] + 1]
 

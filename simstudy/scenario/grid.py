@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import product
 from math import prod
-from typing import Any, TypeAlias
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -13,9 +13,9 @@ from simstudy.results.manifest import Level
 from simstudy.scenario.plan import PRESENTATION, Plan
 from simstudy.scenario.settings import ParameterDistribution
 
-Document: TypeAlias = dict[str, Any]
+type Document = dict[str, Any]
 
-Usual: TypeAlias = Callable[[str], Any]
+type Usual = Callable[[str], Any]
 """Gives a factor's value in a case that does not set it."""
 
 MAX_CONDITIONS = 10_000

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from simstudy.common.errors import InputError, SettingError
 from simstudy.numerics.sharing import Shared
@@ -10,8 +10,8 @@ from simstudy.scenario.files import BACKSLASHES
 from simstudy.scenario.settings import TableSettings
 from simstudy.scorefiles.layout import Layout
 from simstudy.user_code.modules import text_digest
-
-T = TypeVar("T")
+lazy from simstudy.scorefiles.item_table import read_items
+lazy from simstudy.scorefiles.reading import read_design
 
 
 class NamedFiles:
@@ -30,7 +30,7 @@ class NamedFiles:
     def table(self, table: TableSettings, design: str, internal: bool) -> tuple[TableSettings, str]:
         return self._once("table.files", self._table, table, design, internal)
 
-    def _once(self, key: str, read: Callable[..., T], *arguments: Any) -> tuple[T, str]:
+    def _once[T](self, key: str, read: Callable[..., T], *arguments: Any) -> tuple[T, str]:
         try:
             numbers = self.shared(arguments, lambda: read(*arguments))
         except InputError as error:
@@ -44,13 +44,11 @@ class NamedFiles:
         return self.folder / file
 
     def _items(self, file: str, test: str, parameterisation: str) -> dict[str, tuple[float, ...]]:
-        from simstudy.scorefiles.item_table import read_items  # imports pandas
 
         columns = read_items(self._path(file), test, parameterisation)
         return {name: tuple(values.tolist()) for name, values in columns.items()}
 
     def _table(self, table: TableSettings, design: str, internal: bool) -> TableSettings:
-        from simstudy.scorefiles.reading import read_design
 
         if table.counts:
             raise InputError("give files or counts, not both")

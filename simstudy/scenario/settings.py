@@ -3,7 +3,7 @@
 Their names, nesting and defaults are stored in runs and key the random streams, so must not change.
 """
 
-from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -16,20 +16,18 @@ MAX_EXAMINEES = 1_000_000
 MAX_ITEMS = 500
 TESTS = ("x", "y", "anchor")
 
-Examinees: TypeAlias = Annotated[Whole, Field(ge=2, le=MAX_EXAMINEES)]
-Length: TypeAlias = Annotated[Whole, Field(ge=1, le=MAX_ITEMS)]
-Seed: TypeAlias = Annotated[Whole, Field(ge=0, lt=2**63)]
-Frequency: TypeAlias = Annotated[Real, Field(ge=0)]
-Moderate: TypeAlias = Annotated[Real, Field(ge=-10, le=10)]
-Spread: TypeAlias = Annotated[Real, Field(gt=0, le=10)]
-BetaShape: TypeAlias = Annotated[Real, Field(ge=0.01, le=200)]
+Examinees = Annotated[Whole, Field(ge=2, le=MAX_EXAMINEES)]
+Length = Annotated[Whole, Field(ge=1, le=MAX_ITEMS)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
+Frequency = Annotated[Real, Field(ge=0)]
+Moderate = Annotated[Real, Field(ge=-10, le=10)]
+Spread = Annotated[Real, Field(gt=0, le=10)]
+BetaShape = Annotated[Real, Field(ge=0.01, le=200)]
 
 if TYPE_CHECKING:
-    DesignName: TypeAlias = str
+    DesignName = str
 else:
     DesignName = Literal[*DESIGNS]
-
-_Value = TypeVar("_Value")
 
 
 class ParameterDistribution(Options):
@@ -51,7 +49,7 @@ class ParameterDistribution(Options):
         return self
 
 
-Parameter: TypeAlias = Real | tuple[Real, ...] | ParameterDistribution
+Parameter = Real | tuple[Real, ...] | ParameterDistribution
 
 # The defaults of settings that may be given in several places, and so are None until resolved.
 USUAL = {"n": 1000, "mean": 0.0, "sd": 1.0, "skewness": 0.0}
@@ -62,7 +60,7 @@ USUAL_ITEMS = {
 }
 
 
-def resolved(value: _Value | None) -> _Value:
+def resolved[Value](value: Value | None) -> Value:
     """A setting that a scenario may leave out, but that resolving has filled in."""
     assert value is not None
     return value

@@ -1,13 +1,13 @@
 """What a user can say about how a data file is laid out."""
 
 from collections.abc import Sequence
-from typing import Annotated, TypeAlias, TypedDict
+from typing import Annotated, TypedDict
 
 from pydantic import Field
 
 from simstudy.common.options import Options, Real
 
-RangeSetting: TypeAlias = Annotated[tuple[Real, ...], Field(min_length=2, max_length=3)]
+RangeSetting = Annotated[tuple[Real, ...], Field(min_length=2, max_length=3)]
 
 
 class Layout(Options):
@@ -40,7 +40,7 @@ class Layout(Options):
         given: tuple[float, ...] | None = getattr(self, f"range_{variable}")
         return given
 
-    def of_group(self, place: int) -> "Layout":
+    def of_group(self, place: int) -> Layout:
         """A sheet or column given as "A,B" is A for the first group and B for the second."""
         chosen = {}
         for key in ("sheet", "score_column", "anchor_column", "count_column"):

@@ -1,11 +1,9 @@
 """A design's data from one file, table or array for each group."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -25,7 +23,7 @@ from simstudy.scorefiles.response_columns import ResponseColumns, response_colum
 from simstudy.scorefiles.score_columns import KNOWN_NAMES, ScoreColumns, score_columns
 from simstudy.scorefiles.sheet import Sheet, parse, plain
 
-GroupColumns: TypeAlias = ScoreColumns | ResponseColumns
+type GroupColumns = ScoreColumns | ResponseColumns
 
 _ROW_NUMBER_NAMES = ("X", "...1", "Unnamed: 0")  # as base R, readr and pandas name them
 _ROW_NUMBERS_CHECKED = 50

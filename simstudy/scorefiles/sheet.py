@@ -158,7 +158,7 @@ class Sheet:
                 empty[empty] = self.blank(column, np.flatnonzero(empty))
         return empty
 
-    def without(self, rows: Bools) -> "Sheet":
+    def without(self, rows: Bools) -> Sheet:
         if not rows.any():
             return self
         return replace(self, cells=self.cells[~rows])

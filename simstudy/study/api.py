@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from simstudy.analysis.run import Run
 from simstudy.common.errors import RunWarning
@@ -15,7 +15,7 @@ from simstudy.running.runner import execute
 from simstudy.running.schedule import Shard
 from simstudy.scenario.scenario import Scenario
 
-Folder: TypeAlias = str | PathLike[str]
+type Folder = str | PathLike[str]
 """A run's folder, or its `Run`."""
 
 

@@ -12,6 +12,8 @@ from simstudy.common.errors import RunWarning
 from simstudy.running.pilot import pilot
 from simstudy.running.process import peak_memory
 from simstudy.scenario.scenario import Scenario
+lazy from simstudy.analysis.report import report_seconds
+lazy from simstudy.analysis.run import Run
 
 
 class Forecast(NamedTuple):
@@ -50,8 +52,6 @@ def forecast(scenario: Scenario, jobs: int, say: Callable[[str], None]) -> Forec
 def _report_seconds(piloted: Path) -> float:
     """For the whole study's report, its imports included, judged from the pilot's folder."""
     started = time.perf_counter()
-    from simstudy.analysis.report import report_seconds
-    from simstudy.analysis.run import Run
 
     importing = time.perf_counter() - started
     run = Run(piloted)

@@ -23,7 +23,7 @@ class FunctionMethod(Method):
     wants_rng: bool
 
     @classmethod
-    def of(cls, function: Callable[..., Any], options: dict[str, Any]) -> "FunctionMethod":
+    def of(cls, function: Callable[..., Any], options: dict[str, Any]) -> FunctionMethod:
         """Raises a TypeError if the function cannot take the options."""
         signature = inspect.signature(function)
         wants_rng = "rng" in signature.parameters

@@ -8,8 +8,8 @@ from typing import Any
 import cloudpickle
 from pydantic import SkipValidation
 
-from simstudy import __version__
 from simstudy.common.errors import InputError
+from simstudy.common.version import __version__
 from simstudy.equating.designs import Design
 from simstudy.equating.methods import Method, MethodResult
 from simstudy.numerics.arrays import Floats
@@ -26,7 +26,7 @@ class UserMethod(Method):
     target: Any = None  # the object itself, if it was given and not named
 
     @classmethod
-    def of(cls, target: Any, options: dict[str, Any]) -> "UserMethod":
+    def of(cls, target: Any, options: dict[str, Any]) -> UserMethod:
         named = target if hasattr(target, "__qualname__") else type(target)
         reference = f"{named.__module__}:{named.__qualname__}"
         return cls(reference=reference, options=options, code=UserCode(), target=target)

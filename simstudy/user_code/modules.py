@@ -100,7 +100,7 @@ def text_digest(text: str) -> str:
 def source_of(thing: Any) -> str:
     try:
         return inspect.getsource(thing)
-    except (OSError, TypeError):
+    except OSError, TypeError:
         return ""
 
 

@@ -1,7 +1,6 @@
 """Bandwidth rules. Each gives an estimate, in steps, whose error is the bandwidth's ASE."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from simstudy.numerics.estimate import Estimate, propagate
 from simstudy.numerics.least_squares import global_minimum, linearised
 from simstudy.numerics.quadrature import softmax
 
-Residuals: TypeAlias = Callable[[Smoother, Floats], Estimate]
+type Residuals = Callable[[Smoother, Floats], Estimate]
 """The residuals, at an (R, 1) bandwidth, whose sum of squares a rule minimises."""
 
 # The grid from which a search starts: logs of the kernel's SD, in steps

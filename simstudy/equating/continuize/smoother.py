@@ -25,7 +25,7 @@ class Smoother:
     variance: Estimate  # (R, 1)
 
     @classmethod
-    def of(cls, shape: KernelShape, probabilities: Estimate) -> "Smoother":
+    def of(cls, shape: KernelShape, probabilities: Estimate) -> Smoother:
         steps = np.arange(probabilities.value.shape[1], dtype=float)
         mean = probabilities.transformed(steps[None])
         variance = probabilities.transformed((steps - mean.value)[:, None] ** 2)
@@ -35,7 +35,7 @@ class Smoother:
     def steps(self) -> Floats:
         return np.arange(self.probabilities.value.shape[1], dtype=float)
 
-    def values(self, rows: Ints) -> "Smoother":
+    def values(self, rows: Ints) -> Smoother:
         """Some replications without their errors, which is all that a search needs."""
         return Smoother(
             self.shape,

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from copy import copy
 from dataclasses import replace
 from enum import Enum
-from typing import ClassVar, Literal, Self, TypeAlias
+from typing import ClassVar, Literal, Self
 
 from simstudy.common.errors import InputError
 from simstudy.equating.margins import Leg
@@ -12,7 +12,7 @@ from simstudy.equating.sample import Group, Sample
 from simstudy.equating.scale import Scale
 from simstudy.numerics.sharing import Shared
 
-Link: TypeAlias = Literal["chained", "poststratified"]
+Link = Literal["chained", "poststratified"]
 
 
 class Role(Enum):

@@ -1,7 +1,7 @@
 """Kernel equating."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -19,13 +19,13 @@ from simstudy.equating.words import Clauses, series
 from simstudy.numerics.arrays import Floats
 from simstudy.numerics.estimate import Estimate
 
-BandwidthRule: TypeAlias = Literal[
+BandwidthRule = Literal[
     "pen1", "pen1+pen2", "silverman", "double-smoothing", "leave-one-out", "linear"
 ]
-Bandwidth: TypeAlias = Annotated[Real, Field(ge=1e-6, le=1e9)]
+Bandwidth = Annotated[Real, Field(ge=1e-6, le=1e9)]
 
 if TYPE_CHECKING:  # what may be given, and then what it becomes
-    Bandwidths: TypeAlias = Sequence[float] | Floats
+    Bandwidths = Sequence[float] | Floats
 else:
     Bandwidths = tuple[Bandwidth, ...]
 

@@ -42,7 +42,7 @@ class MethodResult(Mapping[str, Estimate]):
             _check_type(name, estimate)
 
     @classmethod
-    def of(cls, estimates: Mapping[str, Estimate]) -> "MethodResult":
+    def of(cls, estimates: Mapping[str, Estimate]) -> MethodResult:
         """From a dict that has "equated". The others are numbers or curves by their shapes."""
         if isinstance(estimates, MethodResult):
             return estimates
@@ -69,14 +69,14 @@ class MethodResult(Mapping[str, Estimate]):
     def __len__(self) -> int:
         return len(self._by_name)
 
-    def __or__(self, others: Mapping[str, Estimate]) -> "MethodResult":
+    def __or__(self, others: Mapping[str, Estimate]) -> MethodResult:
         """With further estimates, or others in the place of its own."""
         return self.of({**self, **others})
 
-    def __ror__(self, others: Mapping[str, Estimate]) -> "MethodResult":
+    def __ror__(self, others: Mapping[str, Estimate]) -> MethodResult:
         return self.of({**others, **self})
 
-    def checked(self, data: Design, scores: Floats) -> "MethodResult":
+    def checked(self, data: Design, scores: Floats) -> MethodResult:
         """With a status where the equated scores are not finite, or not monotone."""
         values = self.equated.value
         wanted = (data.replications, len(scores))
@@ -88,7 +88,7 @@ class MethodResult(Mapping[str, Estimate]):
         equated = self.equated.flagged(undefined, Status.UNDEFINED)
         return replace(self, equated=equated.flagged(falling, Status.NOT_MONOTONE))
 
-    def with_errors_of(self, other: "MethodResult") -> "MethodResult":
+    def with_errors_of(self, other: MethodResult) -> MethodResult:
         """These values, with the errors of another method's estimates of the same things."""
         return self.of({name: with_error_of(other[name], self[name]) for name in self})
 

@@ -1,7 +1,7 @@
 """Presmoothers, which turn a sample into an estimate of its score distribution."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field
 
@@ -11,7 +11,7 @@ from simstudy.equating.presmooth.irt_fit import IrtFit
 from simstudy.equating.presmooth.loglinear import LogLinear
 from simstudy.equating.presmooth.observed import Unsmoothed
 
-_Known: TypeAlias = Unsmoothed | LogLinear | Irt
+_Known = Unsmoothed | LogLinear | Irt
 
 PRESMOOTHERS: dict[str, type[Presmoother]] = {
     model: kind for kind in get_args(_Known) for model in kind.models()
@@ -29,12 +29,10 @@ def _expand(setting: object) -> object:
     return setting
 
 
-AnyPresmoother: TypeAlias = Annotated[
-    _Known, Field(discriminator="model"), BeforeValidator(_expand)
-]
+AnyPresmoother = Annotated[_Known, Field(discriminator="model"), BeforeValidator(_expand)]
 
 if TYPE_CHECKING:  # what may be given, and then what it becomes
-    Presmoothing: TypeAlias = (
+    Presmoothing = (
         Presmoother | Literal["none", "loglinear", "rasch", "2pl", "3pl"] | Mapping[str, Any]
     )
 else:

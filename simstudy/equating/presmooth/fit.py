@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import ClassVar, Self, TypeAlias, get_args
+from typing import ClassVar, Self, get_args
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from simstudy.equating.words import Clauses, Layout
 from simstudy.numerics.arrays import Bools, Floats, any_in_row
 from simstudy.numerics.estimate import Estimate, Source, propagate
 
-ScoreFunction: TypeAlias = Callable[[Floats], Floats]
+type ScoreFunction = Callable[[Floats], Floats]
 """Maps an array of scores to an array with a last axis of m values for each."""
 
 
@@ -113,7 +113,7 @@ class Presmoother(Options, ABC):
         source = Source(group.sample.identity, basis=(self, group.variables))
         return group.sample.shared(source.basis, lambda: self._fit(group, source))
 
-    def for_errors(self) -> "Presmoother":
+    def for_errors(self) -> Presmoother:
         """The presmoother whose standard errors a method reports in place of this one's."""
         return self
 

@@ -1,7 +1,7 @@
 """Presmoothing by an item response model: the score distribution that the fitted items imply."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from pydantic import model_validator
@@ -17,12 +17,11 @@ from simstudy.equating.words import Clauses, Layout
 from simstudy.irt.items import Items
 from simstudy.irt.responses import Responses
 from simstudy.numerics.estimate import Estimate, Source
+lazy from simstudy.irt.calibrate import Calibration, calibrate
 
 if TYPE_CHECKING:
-    from simstudy.irt.calibrate import Calibration
-
     # What may be given, and then what it becomes.
-    PriorSetting: TypeAlias = Sequence[float] | Literal["none"]
+    PriorSetting = Sequence[float] | Literal["none"]
 else:
     PriorSetting = tuple[Real, Positive] | Literal["none"]
 
@@ -150,8 +149,7 @@ class Irt(Presmoother):
         took_x = group.variables[0] == "x"
         return IrtFit(sample, statistics, parameters, self.scale_linking, took_x)
 
-    def _calibrate(self, responses: Responses, sandwich: bool) -> "Calibration":
-        from simstudy.irt.calibrate import calibrate  # numba is slow to import
+    def _calibrate(self, responses: Responses, sandwich: bool) -> Calibration:
 
         return calibrate(
             responses,

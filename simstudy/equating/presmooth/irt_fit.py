@@ -7,6 +7,7 @@ from simstudy.equating.presmooth.fit import Fit
 from simstudy.irt.items import normal_grid
 from simstudy.irt.linking import LINKINGS, ScaleLink
 from simstudy.numerics.estimate import Estimate
+lazy from simstudy.irt.summed_scores import score_probabilities
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,6 @@ class IrtFit(Fit):
 
     @staticmethod
     def _probabilities(*parameters: Estimate) -> Estimate:
-        from simstudy.irt.summed_scores import score_probabilities
 
         grid = normal_grid(parameters[0].value.shape[1])
         return score_probabilities(grid, *parameters).compacted()

@@ -74,7 +74,7 @@ class LogLinear(Presmoother, Polynomial):
         ranges = (range(min(self.min_degree, top), top + 1) for top in self.degrees(group))
         return list(product(*ranges))
 
-    def for_errors(self) -> "LogLinear":
+    def for_errors(self) -> LogLinear:
         """The textbook takes the chosen degrees as given, which understates the errors."""
         if self.select is None or self.covariance == "model":
             return self

@@ -24,7 +24,7 @@ class Unsmoothed(Presmoother):
     def clauses(self, layout: Layout, link: str | None) -> Clauses:
         return {"presmooth": "no presmoothing"}
 
-    def _fit(self, group: Group, source: Source) -> "ObservedFit":
+    def _fit(self, group: Group, source: Source) -> ObservedFit:
         sample = group.sample
         if sample.real_scores is not None:
             shares = np.full(sample.real_scores.shape[:2], 1 / sample.size)

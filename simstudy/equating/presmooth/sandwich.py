@@ -1,6 +1,6 @@
 """The examinees' own covariance of a model's terms: the middle of a sandwich (White 1982)."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from simstudy.numerics.arrays import Floats
 from simstudy.numerics.blocks import Blocks
 from simstudy.numerics.linalg import ridged_inverse_root
 
-Covariance: TypeAlias = Literal["model", "sandwich", "corrected"]
+Covariance = Literal["model", "sandwich", "corrected"]
 
 ERRORS_IN_WORDS = {
     "model": "model-based standard errors",
