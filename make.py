@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 NOT_SOURCE = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "runs", "tests")
-BENCHMARKS = ("thesis", "peers", "commands", "scale", "wide", "memory", "forecast")
+BENCHMARKS = ("thesis", "peers", "item_response", "commands", "scale", "wide", "memory", "forecast")
 # Editors and mypy cannot follow the import hook of an editable install, but do read a .pth file.
 SHOW_EDITORS_THE_SOURCE = (
     "import pathlib, sys, sysconfig; "

@@ -14,7 +14,10 @@ from scipy.special import logsumexp
 import simstudy as ss
 from simstudy.generation.sampler import Sampler
 from simstudy.irt.calibrate import calibrate
-from simstudy.irt.items import Items, normal_grid
+from simstudy.irt.grids import normal_grid
+from simstudy.irt.items import Items
+from simstudy.irt.specification import Specification
+from simstudy.numerics.estimate import Source
 
 N = 2000
 RNG = np.random.default_rng(1)
@@ -64,8 +67,9 @@ def fit(model, count, priors):
 
     def ours():
         for source in sources:
-            streams = source.streams(range(1, 5))[0]
-            calibrate(source.populations[0].draw(streams).responses, model, *priors, sandwich=True)
+            (streams,) = source.blueprint.seeding.for_replications(range(1, 5), 1)
+            drawn = source.populations[0].draw(streams).responses
+            calibrate(drawn, Specification(model, *priors), True, [Source(0, 0)])
 
     def peer():
         for source in sources:
@@ -77,7 +81,8 @@ def fit(model, count, priors):
 
 def log_likelihood(x, items):
     nodes, weights = normal_grid(len(items))
-    right, wrong = np.log(items.curves(nodes))
+    logs = np.log(items.curves(nodes).probabilities[0])
+    wrong, right = logs[::2], logs[1::2]
     return logsumexp(x @ right + (1 - x) @ wrong, b=weights, axis=1).sum()
 
 
@@ -87,8 +92,11 @@ def likelihoods():
     for data in (sampler(seed, model="3pl", count=40).draw(range(1, 2))["x"] for seed in range(16)):
         x = data.responses.matrix(0).astype(int)
         found = mirt.fit_mirt(x, model="3PL").model.parameters
-        theirs = Items(*(found[k].ravel() for k in ("discrimination", "difficulty", "guessing")))
-        gains.append(calibrate(data.responses, "3pl").log_likelihood[0] - log_likelihood(x, theirs))
+        theirs = Items.binary(
+            *(found[k].ravel() for k in ("discrimination", "difficulty", "guessing"))
+        )
+        ours = calibrate(data.responses, Specification("3pl"), False, [])
+        gains.append(ours.log_likelihood[0] - log_likelihood(x, theirs))
     print(
         f"Our 3PL log-likelihood less theirs, with no priors: {np.nanmin(gains):.3f} to "
         f"{np.nanmax(gains):.3f}; {np.isnan(gains).sum()} of our {len(gains)} fits did not converge"

@@ -26,7 +26,7 @@ lazy from simstudy.equating.designs import (
     Neat,
     SingleGroup,
 )
-lazy from simstudy.equating.inputs import from_counts, from_responses, from_scores
+lazy from simstudy.equating.inputs import from_counts, from_scores
 lazy from simstudy.equating.methods import (
     Cef,
     CircleArc,
@@ -38,9 +38,11 @@ lazy from simstudy.equating.methods import (
     Mean,
     Method,
     MethodResult,
+    TrueScore,
     Tucker,
 )
 lazy from simstudy.equating.presmooth import Irt, IrtFit, LogLinear
+lazy from simstudy.equating.response_inputs import from_responses
 lazy from simstudy.equating.sample import Group, Sample
 lazy from simstudy.numerics.estimate import Estimate, propagate
 lazy from simstudy.running.replay import Replay, replay
@@ -81,6 +83,7 @@ __all__ = [
     "Scenario",
     "SimstudyError",
     "SingleGroup",
+    "TrueScore",
     "Tucker",
     "compare",
     "equate",

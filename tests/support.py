@@ -67,8 +67,14 @@ class Case:
                 given = {"ranges": [ranges[v] for v in variables], "counts": table["count"]}
                 samples.append(ss.from_scores(*scores, internal=internal, **given))
             else:
-                samples.append(ss.from_responses(table, [c for c in table if c[0] == "a"] or None))
+                anchor = [name for name in table if name[0] == "a"] or None
+                samples.append(ss.from_responses(table, anchor, internal=internal))
         return design(*samples)
+
+    def item_model(self, **options):
+        """As mirt fitted it."""
+        model = self["presmoothing"]["model"].lower().replace("mixed", "gpcm")
+        return ss.Irt(model=model, slope_prior="none", covariance="model", **options)
 
 
 def cases(*families):

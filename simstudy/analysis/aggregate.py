@@ -120,6 +120,8 @@ def truth_of(snapshot: Snapshot, condition: int, method: str, criterion: Criteri
         return snapshot.at_scores("truth", "equated", condition, method)
     if criterion == "common":
         return snapshot.at_scores("populations", "criterion", condition)
+    if criterion == "true-score":
+        return snapshot.at_scores("true_scores", "criterion", condition)
     return snapshot.scores(condition)
 
 

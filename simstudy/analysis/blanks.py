@@ -109,6 +109,8 @@ def _causes_for_method(
     if no_truth.any():
         if criterion == "own":
             reason = _no_own_value(snapshot, tally)
+        elif criterion == "true-score":
+            reason = _no_true_scores(snapshot, tally.condition)
         else:
             reason = _no_population(snapshot, tally.condition)
         yield _Cause(Performance.need_truth, no_truth, reason)
@@ -156,6 +158,14 @@ def _no_population(snapshot: Snapshot, condition: int) -> str:
         "the two tables could not be blended into a target population, since they do not have the "
         'same anchor scores; set table.presmooth = "loglinear"'
     )
+
+
+def _no_true_scores(snapshot: Snapshot, condition: int) -> str:
+    if "true_scores" not in snapshot.conditions[condition].population_sets:
+        return "a population of frequency tables has no true scores; choose another criterion"
+    if not snapshot.files("true_scores", condition):
+        return "the population's true scores are not stored; `simstudy run` works them out"
+    return f"in the population {Status.NO_TRUE_SCORE.explanation}"
 
 
 def _no_own_value(snapshot: Snapshot, tally: Tally) -> str:

@@ -4,11 +4,12 @@ from typing import Literal
 
 from simstudy.results.manifest import Manifest
 
-Criterion = Literal["common", "own", "identity"]
+Criterion = Literal["common", "own", "identity", "true-score"]
 
 CRITERIA = {
     "common": "the population equipercentile function",
     "own": "each method's own population value",
+    "true-score": "the population true-score function",
     "identity": "the identity function",
 }
 
@@ -28,7 +29,7 @@ def usual_criterion(manifest: Manifest) -> Criterion:
 
 def criterion_caveat(manifest: Manifest, criterion: Criterion) -> str:
     """A sentence, without its full stop, if the run's population has no one right answer."""
-    if not has_anchor_tables(manifest) or criterion == "identity":
+    if not has_anchor_tables(manifest) or criterion in ("identity", "true-score"):
         return ""
     cause = (
         "Two tables with an anchor do not say how either group would score on the other form, so "

@@ -12,6 +12,7 @@ from simstudy.common.status import Status
 from simstudy.results.progress import Tally
 
 _DEFINITIONS = {
+    "true-score": ", which maps X's expected score at each ability to Y's",
     "common": ", which equates the exact score distributions of X and Y in the target population "
     "by percentile ranks",
     "own": ", which is the method applied to the expected frequencies at the condition's "
@@ -32,12 +33,14 @@ _STATUSES = {
     Status.QUADRATURE_FAILED: "a density too sharp to integrate",
     Status.EMPTY_ANCHOR_SCORE: "anchor scores that one group lacked",
     Status.UNDEFINED: "an undefined result",
+    Status.EMPTY_CATEGORY: "an item category that nobody was in",
+    Status.NO_TRUE_SCORE: "a score that no ability had as its true score",
     Status.ERROR: "an error in its code",
     Status.CRASHED: "a crash",
     Status.TIMED_OUT: "the time limit",
 }
 _LIBRARIES = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy"}
-_ITEM_MODELS = ("rasch", "2pl", "3pl")
+_ITEM_MODELS = ("rasch", "2pl", "3pl", "gpcm", "grm")
 
 
 def analysis_sentences(run: Run, conditions: Conditions, described: list[Described]) -> list[str]:

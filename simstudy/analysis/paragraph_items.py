@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.analysis.paragraph_conditions import Conditions
+from simstudy.analysis.paragraph_polytomous import has_binary_items, polytomous_items
 from simstudy.analysis.paragraph_settings import TESTS, Described
 from simstudy.analysis.run import Run
 from simstudy.analysis.wording import IN_THE_MANIFEST, listed, number, quoted, span
@@ -25,6 +26,7 @@ _DISTRIBUTIONS = {
 }
 _CURVE = marked(r"$\mathrm{logistic}[Da(\theta-b)]$")
 _CURVE_WITH_GUESSING = marked(r"$c+(1-c)\,\mathrm{logistic}[Da(\theta-b)]$")
+_LOGIT = marked(r"$Da(\theta-b)$")
 _D = marked("$D$")
 _MOST_ITEM_SETS = 1000  # that are read to be summarised
 
@@ -40,8 +42,10 @@ def item_sentences(run: Run, conditions: Conditions, described: list[Described])
 
     sentences = conditions.sentences([_model(condition) for condition in described], "")
     sentences += _formula(conditions, having)
+    sentences += told("the polytomous items", polytomous_items)
     for letter, name in _PARAMETERS.items():
         sentences += told(f"the {name}", partial(_sources, letter=letter))
+    sentences += told("the thresholds", _thresholds)
     for test, name in TESTS.items():
         sentences += told(f"the changes to {name}", partial(_changes, test=test))
     sentences += told("the items' seeds", _seeds)
@@ -60,24 +64,32 @@ def _constant(source: Any) -> float | None:
 
 
 def _has_guessing(condition: Described) -> bool:
-    return any(_constant(condition.settings[test]["c"]) != 0 for test in condition.tests)
+    tests = [test for test in condition.tests if has_binary_items(condition, test)]
+    return any(_constant(condition.settings[test]["c"]) != 0 for test in tests)
+
+
+def _has_binary(condition: Described) -> bool:
+    return any(has_binary_items(condition, test) for test in condition.tests)
 
 
 def _model(condition: Described) -> str:
     """The simplest model that the items follow, whatever the scenario called it."""
-    if not condition.has_item_model:
+    if not condition.has_item_model or not _has_binary(condition):
         return ""
+    items = "the right-or-wrong items" if polytomous_items(condition) else "the items"
     slopes = {_constant(condition.settings[test]["a"]) for test in condition.tests}
     if _has_guessing(condition):
-        return "the items followed the three-parameter logistic (3PL) model"
+        return f"{items} followed the three-parameter logistic (3PL) model"
     if len(slopes) == 1 and None not in slopes:
-        return "the items followed the Rasch model"
-    return "the items followed the two-parameter logistic (2PL) model"
+        return f"{items} followed the Rasch model"
+    return f"{items} followed the two-parameter logistic (2PL) model"
 
 
 def _formula(conditions: Conditions, having: dict[int, Described]) -> list[str]:
     curve = _CURVE_WITH_GUESSING if any(map(_has_guessing, having.values())) else _CURVE
     opening = f"the probability of a correct answer was {curve}, with"
+    if not any(map(_has_binary, having.values())):
+        opening = f"each threshold's logit was {_LOGIT}, with"
     statements = {
         place: f"{opening} {each.words('items.D', 'scaling constant', _D + ' = {}')}"
         for place, each in having.items()
@@ -107,6 +119,21 @@ def _source(condition: Described, key: str) -> str:
         return "given item by item"
     family = next(family for family, parameters in source.items() if parameters)
     return f"drawn from {_DISTRIBUTIONS[family].format(*map(number, source[family]))}"
+
+
+def _thresholds(condition: Described) -> str:
+    tests = defaultdict(list)
+    for test in condition.tests:
+        if condition.value(f"{test}.thresholds"):
+            tests["they were given item by item"].append(TESTS[test])
+        elif condition.value(f"{test}.categories"):
+            gaps = _source(condition, f"{test}.spacing")
+            tests[f"the gaps between them were {gaps}"].append(TESTS[test])
+    if not tests:
+        return ""
+    parts = [f"{source} for {listed(names)}" for source, names in tests.items()]
+    detail = next(iter(tests)) if len(tests) == 1 else ", and ".join(parts)
+    return f"a polytomous item's difficulty was the mean of its thresholds, and {detail}"
 
 
 def _changes(condition: Described, test: str) -> str:

@@ -14,6 +14,8 @@ _SHARED_KEYS = {
     "a": "items.a",
     "b": "items.b",
     "c": "items.c",
+    "categories": "items.categories",
+    "spacing": "items.spacing",
     "n": "n",
     "mean": "ability.mean",
     "sd": "ability.sd",
@@ -71,5 +73,5 @@ class Described:
 def _at(settings: dict[str, Any], key: str) -> Any:
     section, _, name = key.partition(".")
     if name:
-        return settings[section][name]
+        return settings[section].get(name)  # a run of format 1 lacks the later ones
     return settings[section]

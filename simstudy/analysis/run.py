@@ -43,8 +43,9 @@ class Run:
     Args:
         path: The run's folder.
         criterion: The truth for bias, RMSE and coverage: the population equipercentile function
-            "common" to all methods, each method's "own" population value, or the "identity".
-            "common" by default, but "own" if a population is two tables with an anchor.
+            "common" to all methods, each method's "own" population value, the "identity", or the
+            population's "true-score" function. "common" by default, but "own" if a population is
+            two tables with an anchor.
         complete_cases: Whether a replication in which a method failed is left out of every
             method's measures. False by default, which leaves it out of that method's alone.
         reference: The method from which differences are taken; by default the first of the last
@@ -274,7 +275,8 @@ class Run:
         """The rows of one of the run folder's data sets, as they are stored.
 
         Args:
-            data_set: "results", the default, or "quantities", "truth", "populations" or "items".
+            data_set: "results", the default, or "quantities", "truth", "populations", "items",
+                "thresholds" or "true_scores".
             where: A level, or a list of levels, for some factors; every condition by default.
         """
         files = []

@@ -13,10 +13,19 @@ lazy from simstudy.cli.equating import equate_files
 _HELP = {
     "design": "eg, sg, cb, chained or poststratified. By default sg for one file and eg for two, "
     "unless they have an anchor.",
-    "method": "kernel (default), cef, equipercentile, linear, mean, identity, tucker, levine or "
-    "circle-arc. Repeat it to compare methods.",
-    "presmooth": "none, loglinear, rasch, 2pl or 3pl. By default loglinear; none for cef and the "
-    "moment methods.",
+    "method": "kernel (default), cef, equipercentile, linear, mean, identity, tucker, levine, "
+    "circle-arc or true-score. Repeat it to compare methods.",
+    "presmooth": "none, loglinear, rasch, 2pl, 3pl, gpcm or grm. By default loglinear; none for "
+    "cef and the moment methods; 2pl for true-score. Item parameters are taken as given.",
+    "polytomous": "gpcm or grm: the model of polytomous items among rasch, 2pl or 3pl items.",
+    "calibration": "With an anchor: separate (default), concurrent or fixed-anchor.",
+    "grid": "Where stocking-lord and haebara compare curves: gauss-hermite (default), abilities, "
+    "or equally weighted points.",
+    "symmetric": "Compare the curves on both groups' scales.",
+    "categories": "How many each item has, as in 4 or q9=4,essay*=7; else its highest score + 1.",
+    "missing": "A missing response is wrong (default); or not-given, for an item response model.",
+    "scaling": "For item parameters: the constant D of their slopes, such as 1.7; 1 by default.",
+    "abilities": "For item parameters: each group's file of theta and weight; else N(0, 1).",
     "degree": "Of the log-linear model or CEF, for every score not set below; 4 by default.",
     "cross": "A cross term, repeatable; 1,1 by default. Or none, or full.",
     "select": "aic or bic: choose log-linear degrees from 2 up to those given.",
@@ -25,7 +34,7 @@ _HELP = {
     "slope": "A normal prior on IRT slopes, or none. For the 3PL 1.2,1 by default.",
     "intercept": "Likewise on intercepts. For the 3PL with a slope prior 0,3 by default.",
     "guessing": "A normal prior on the logit of guessing, or none; -1.4,0.5 by default.",
-    "linking": "For post-stratified IRT: stocking-lord (default) or mean-mean.",
+    "linking": "Of separate fits: stocking-lord (default), haebara, mean-mean or mean-sigma.",
     "bandwidth": "pen1 (default), pen1+pen2, silverman, double-smoothing, leave-one-out or linear. "
     "Or, in score units, one number or one each for X, Y, X's anchor and Y's anchor.",
     "anchor": "external (default), or internal if the anchor counts towards the scores. Levine "
@@ -52,6 +61,7 @@ class EquateOptions:
     design: Annotated[Text, _option(_HELP["design"])] = None
     method: Annotated[list[str] | None, _option(_HELP["method"])] = None
     presmooth: Annotated[Text, _option(_HELP["presmooth"])] = None
+    polytomous: Annotated[Text, _option(_HELP["polytomous"])] = None
     degree: Annotated[Integer, _option(_HELP["degree"])] = None
     degree_y: Annotated[Integer, _option("The degree for Y.")] = None
     degree_anchor: Annotated[Integer, _option("The degree for the anchor.")] = None
@@ -61,7 +71,13 @@ class EquateOptions:
     slope_prior: Annotated[Text, _option(_HELP["slope"], "MEAN,SD")] = None
     intercept_prior: Annotated[Text, _option(_HELP["intercept"], "MEAN,SD")] = None
     guessing_prior: Annotated[Text, _option(_HELP["guessing"], "MEAN,SD")] = None
+    guessing: Annotated[float | None, _option("Fix the 3PL's c at this chance.", "C")] = None
+    calibration: Annotated[Text, _option(_HELP["calibration"])] = None
     scale_linking: Annotated[Text, _option(_HELP["linking"])] = None
+    linking_grid: Annotated[Text, _option(_HELP["grid"], "NAME|LO,HI,POINTS")] = None
+    symmetric_linking: Annotated[
+        bool | None, typer.Option("--symmetric-linking", help=_HELP["symmetric"])
+    ] = None
     kernel: Annotated[Text, _option("gaussian (default), logistic or uniform.")] = None
     bandwidth: Annotated[Text, _option(_HELP["bandwidth"], "RULE|H[,H...]")] = None
     anchor: Annotated[Text, _option(_HELP["anchor"])] = None
@@ -78,6 +94,10 @@ class EquateOptions:
     items: Annotated[Text, _option("The columns of item responses.", "GLOB[,GLOB...]")] = None
     anchor_items: Annotated[Text, _option("The anchor's items.", "GLOB")] = None
     y_items: Annotated[Text, _option("Y's items, where one file has both forms.", "GLOB")] = None
+    categories: Annotated[Text, _option(_HELP["categories"], "[GLOB=]N[,...]")] = None
+    missing: Annotated[Text, _option(_HELP["missing"])] = None
+    scaling: Annotated[float | None, _option(_HELP["scaling"], "D")] = None
+    abilities: Annotated[Text, _option(_HELP["abilities"], "FILE,FILE")] = None
     sheet: Annotated[Text, _option("The sheet of a workbook.", "NAME")] = None
     reverse: Annotated[bool, typer.Option("--reverse", help="Equate Y to X.")] = False
     bootstrap: Annotated[Integer, _option("Add a standard error from so many resamples.")] = None

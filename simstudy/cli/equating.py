@@ -1,6 +1,7 @@
 """What the equate command does."""
 
 import warnings
+from dataclasses import replace
 from typing import NamedTuple
 
 from simstudy.cli.console import say
@@ -12,7 +13,9 @@ from simstudy.common.files import write_atomically
 from simstudy.conversion.comparison import Comparison, compare
 from simstudy.display.typeset import csv_text
 from simstudy.equating.designs import DESIGNS, Design, Link, Role
-from simstudy.scorefiles.layout import Layout
+from simstudy.equating.methods import BuiltIn, TrueScore
+from simstudy.irt.models import POLYTOMOUS
+from simstudy.scorefiles.layout import ReadOptions
 from simstudy.scorefiles.reading import read_design
 lazy from simstudy.cli.study_template import scenario_text
 
@@ -30,7 +33,8 @@ def equate_files(options: EquateOptions) -> None:
     faults = Faults(as_options=True)
     choice = _chosen_design(options, faults)
     _check_anchor_options(options, choice, faults)
-    methods = build_methods(options, choice.link if choice else None, faults)
+    link = choice.link if choice else None
+    methods, _ = build_methods(options, link, faults)
     layout = _layout(options, faults)
     faults.raise_any("The command")
     assert choice is not None
@@ -43,8 +47,19 @@ def equate_files(options: EquateOptions) -> None:
         internal=_IS_INTERNAL[options.anchor],
         real=options.real_scores,
         needs_items=any(method.needs_responses for method in methods.values()),
+        polytomous=next(
+            (m for m in (options.polytomous, options.presmooth) if m in POLYTOMOUS), None
+        ),
         design_is_assumed=not options.design,
     )
+    if options.presmooth is None and all(sample.is_given for sample in data.samples):
+        options = replace(options, presmooth="2pl")  # any model takes the items as they are
+    methods, idle = build_methods(options, link, faults)
+    faults.raise_any("The command")
+    for option in idle:
+        say(f"--{option} has no effect on the chosen design, method and presmoothing.")
+    if options.scenario:
+        _check_can_be_studied(data, methods)
     while data.notes:  # now, in case the equating fails, and not again with its table
         say(data.notes.pop(0))
     if options.design is None and len(options.files) > 1:
@@ -88,16 +103,18 @@ def _check_anchor_options(options: EquateOptions, choice: _Choice | None, faults
             faults.add(name, "needs --design chained or --design poststratified")
 
 
-def _layout(options: EquateOptions, faults: Faults) -> Layout:
+def _layout(options: EquateOptions, faults: Faults) -> ReadOptions:
     settings = {}
-    for name, text in options.given(Layout.model_fields).items():
-        if not name.startswith("range_"):
+    for name, text in options.given(ReadOptions.model_fields).items():
+        if name == "abilities":
+            settings[name] = text.split(",")
+        elif not name.startswith("range_"):
             settings[name] = text
         elif text.count(":") in (1, 2):
             settings[name] = text.split(":")
         else:
             faults.add(name, "should be LO:HI or LO:HI:STEP, as in 0:40", text)
-    return faults.validate(Layout, settings) or Layout()
+    return faults.validate(ReadOptions, settings) or ReadOptions()
 
 
 def _check_outputs(options: EquateOptions) -> None:
@@ -113,6 +130,14 @@ def _check_outputs(options: EquateOptions) -> None:
     if options.scenario and (options.real_scores or options.reverse):
         raise InputError(
             "--scenario needs scores on the steps, and equates X to Y. Drop one option."
+        )
+
+
+def _check_can_be_studied(data: Design, methods: dict[str, BuiltIn]) -> None:
+    if not data.has_scores or any(isinstance(method, TrueScore) for method in methods.values()):
+        raise InputError(
+            "--scenario writes a study of frequency tables, which these data or true-score "
+            "equating do not suit. Drop it; a scenario takes item parameters as x.file."
         )
 
 

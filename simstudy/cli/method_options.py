@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from simstudy.cli.console import say
 from simstudy.cli.equate import EquateOptions
 from simstudy.common.faults import Faults, did_you_mean
 from simstudy.equating.designs import Link
@@ -10,8 +9,10 @@ from simstudy.equating.methods import METHODS, BuiltIn
 from simstudy.equating.presmooth import PRESMOOTHERS
 
 
-def build_methods(options: EquateOptions, link: Link | None, faults: Faults) -> dict[str, BuiltIn]:
-    """An option goes to every method that has a use for it."""
+def build_methods(
+    options: EquateOptions, link: Link | None, faults: Faults
+) -> tuple[dict[str, BuiltIn], list[str]]:
+    """An option goes to every method that has a use for it. Also lists those that none has."""
     given = {name: _parsed(name, value) for name, value in options.given(_settings()).items()}
     names = ",".join(options.method or ["kernel"]).split(",")
     methods = {}
@@ -19,15 +20,12 @@ def build_methods(options: EquateOptions, link: Link | None, faults: Faults) -> 
     for name in map(str.strip, names):
         if name not in METHODS:
             faults.add("method", f"is not a known choice{did_you_mean(name, METHODS)}", name)
-            return {}
+            return {}, []
         settings = METHODS[name].settings_from(given, link)
         used |= _names_in(settings)
         if method := faults.validate(METHODS[name], settings):
             methods[name] = method
-    for unused in sorted(given.keys() - used):
-        option = unused.replace("_", "-")
-        say(f"--{option} has no effect on the chosen design, method and presmoothing.")
-    return methods
+    return methods, [name.replace("_", "-") for name in sorted(given.keys() - used)]
 
 
 def _settings() -> list[str]:

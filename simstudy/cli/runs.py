@@ -149,7 +149,7 @@ def report(
     criterion: Annotated[
         str | None,
         typer.Option(
-            metavar="common|own|identity",
+            metavar="common|own|identity|true-score",
             help="The truth for bias, RMSE and coverage. By default common, but own for tables "
             "with an anchor.",
         ),

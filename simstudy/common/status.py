@@ -23,6 +23,8 @@ class Status(IntEnum):
     ERROR = 106
     CRASHED = 107
     TIMED_OUT = 108
+    EMPTY_CATEGORY = 109
+    NO_TRUE_SCORE = 110
 
     @property
     def label(self) -> str:
@@ -71,4 +73,8 @@ _EXPLANATIONS = {
     Status.ERROR: "the method raised an exception; the next run tries again",
     Status.CRASHED: "the method killed its worker process twice; the next run tries again",
     Status.TIMED_OUT: "the method passed the time limit; the next run that has a limit tries again",
+    Status.EMPTY_CATEGORY: "nobody is in one of an item's categories, so its thresholds do not "
+    "exist; join that category to a neighbour, or presmooth with a log-linear model",
+    Status.NO_TRUE_SCORE: "no ability has one of the scores as its true score, as when an item's "
+    "slope is negative; check the keys, or give the slopes a prior",
 }

@@ -1,6 +1,8 @@
 """Equating one data set. Here a failure is an exception, and a caveat is a warning."""
 
 import warnings
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +13,7 @@ from simstudy.conversion.result import Equating
 from simstudy.equating.designs import Design
 from simstudy.equating.methods import Kernel, Method, MethodResult
 from simstudy.equating.scale import Scale
+from simstudy.irt.responses import Responses
 from simstudy.numerics.arrays import Floats
 
 
@@ -38,12 +41,17 @@ def equate(data: Design, method: Method | None = None, scores: ArrayLike | None 
     if problems := dict.fromkeys(method.problems(data)):
         raise InputError(f"The method does not suit these data: {'; '.join(problems)}.")
     points = _points(scores, data.source_scale)
-    result = Equating(data, method, points, MethodResult.of(method.apply(data, points)))
+    estimates = MethodResult.of(method.apply(data, points))
+    if all(sample.is_given for sample in data.samples):  # their error is unknown, not 0
+        estimates = estimates.of({name: replace(e, loadings={}) for name, e in estimates.items()})
+    result = Equating(data, method, points, estimates)
     status = Status.labelled(result.status)
     if not status.has_estimate:
         message = f"No equating: {status.explanation}."
         if status == Status.CONSTANT_ITEM:
-            message += _constant_items(data)
+            message += _in_each_group(data, Responses.constant_items)
+        elif status == Status.EMPTY_CATEGORY:
+            message += _in_each_group(data, Responses.empty_categories)
         raise EquatingError(message, status)
     if status != Status.OK:
         warnings.warn(f"Note that {status.explanation}.", EquatingWarning, stacklevel=2)
@@ -60,11 +68,11 @@ def _points(scores: ArrayLike | None, scale: Scale) -> Floats:
     return points
 
 
-def _constant_items(data: Design) -> str:
+def _in_each_group(data: Design, listed: Callable[[Responses, int], list[str]]) -> str:
     sentences = ""
     for name, group in data.groups.items():
         if group.sample.responses is None:
             continue
-        if items := group.sample.responses.constant_items(0):
+        if items := listed(group.sample.responses, 0):
             sentences += f" In group {name}: {', '.join(items)}."
     return sentences

@@ -13,12 +13,14 @@ def conversion_figure(tables: dict[str, pd.DataFrame], form: str) -> JournalFigu
     titles = [
         ["Equated \N{MINUS SIGN} score, \N{PLUS-MINUS SIGN} 2 SE"],
         ["Standard error"],
-        ["Examinees"],
     ]
-    figure, (gain, errors, counts) = facets(titles, "double", 3)
+    has_scores = "examinees" in next(iter(tables.values()))
+    if has_scores:
+        titles.append(["Examinees"])
+    figure, (gain, errors, *counts) = facets(titles, "double", len(titles))
     gain.axhline(0, color="0.6", linewidth=0.5)
     for index, (name, table) in enumerate(tables.items()):
-        seen = table[table["data"] != "extrapolated"]
+        seen = table[table["data"] != "extrapolated"] if has_scores else table
         score = seen["score"]
         moved = seen["equated"] - score
         se = seen["asee"]
@@ -29,8 +31,9 @@ def conversion_figure(tables: dict[str, pd.DataFrame], form: str) -> JournalFigu
         )
         errors.plot(score, se, **line(index))
     errors.set_ylim(bottom=0)
-    counts.fill_between(
-        seen["score"], seen["examinees"], step="mid", color=BAND, edgecolor="0.4", linewidth=0.5
-    )
-    counts.set_ylim(bottom=0)
+    for axes in counts:
+        axes.fill_between(
+            seen["score"], seen["examinees"], step="mid", color=BAND, edgecolor="0.4", linewidth=0.5
+        )
+        axes.set_ylim(bottom=0)
     return finish(figure, f"Score on form {form}", "")

@@ -10,11 +10,13 @@ def are_the_same(one: Sample, other: Sample) -> bool:
     """Whether the samples hold the same data in the same way, so that a model fits both alike."""
     if one is other:
         return True
+    if one.is_given or other.is_given:
+        return False
     if one.scales != other.scales or one.internal != other.internal:
         return False
     if one.responses is not None and other.responses is not None:
-        own_totals = one.responses.matrix(0).sum(axis=0)
-        their_totals = other.responses.matrix(0).sum(axis=0)
+        own_totals = np.nansum(one.responses.matrix(0), axis=0)
+        their_totals = np.nansum(other.responses.matrix(0), axis=0)
         if not np.array_equal(own_totals, their_totals):
             return False
     if one.real_scores is not None and other.real_scores is not None:
@@ -31,7 +33,7 @@ def may_be_nested(one: Group, other: Group) -> bool:
     the smaller group.
     """
     common = set(one.variables) & set(other.variables)
-    if common.isdisjoint(("x", "y")):
+    if common.isdisjoint(("x", "y")) or one.sample.is_given or other.sample.is_given:
         return False
     smaller, larger = sorted([one, other], key=lambda group: group.sample.size)
     for variable in common:

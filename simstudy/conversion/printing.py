@@ -22,8 +22,12 @@ def conversion_table(tables: dict[str, pd.DataFrame]) -> Table:
     first = next(iter(tables.values()))
     columns = [Column("score", [f"{score:.10g}" for score in first["score"]])]
     for name, table in tables.items():
-        for key, values in table.drop(columns=_SHARED).dropna(axis=1, how="all").items():
+        for key, values in (
+            table.drop(columns=_SHARED, errors="ignore").dropna(axis=1, how="all").items()
+        ):
             columns.append(Column(str(key), [number(value, 4) for value in values], name))
+    if "examinees" not in first:
+        return Table("", columns, "")
     columns.append(Column("examinees", [f"{count:,}" for count in first["examinees"]]))
     marks = ["" if mark == "ok" else mark for mark in first["data"]]
     columns.append(Column("data", marks, is_text=True))
@@ -34,12 +38,13 @@ def heading(data: Design, method: Method, name: str) -> list[str]:
     """A line on the data and, if it has any to show, one on the method's settings."""
     name = name or getattr(method, "method", type(method).__name__)
     direction = f"{data.source_form.upper()} to {data.target_form.upper()}"
-    sizes = " and ".join(f"{sample.size:,}" for sample in data.samples)
-    lines = [f"{name}: {direction}, {data.name} design, {sizes} examinees; {_ranges(data)}"]
+    lines = [f"{name}: {direction}, {data.name} design, {data.sizes}; {_ranges(data)}"]
     if isinstance(method, BuiltIn):
         settings = method.summary(type(data))
     else:
         settings = method.model_dump(mode="json", exclude_defaults=True)
+    if all(sample.is_given for sample in data.samples) and "presmooth" in settings:
+        settings["presmooth"] |= {"model": "as given"}
     if settings:
         lines.append(_settings_text(settings))
     return lines

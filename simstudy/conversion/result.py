@@ -107,15 +107,13 @@ class Equating:
         if self.resampled:
             columns["bootstrap_se"] = self.resampled.se
         reach = Z_95 * np.where(np.isnan(self.asee_mod), self.asee, self.asee_mod)
-        examinees = self.examinees
-        sparse = np.where(examinees < printing.FEW_EXAMINEES, "sparse", "ok")
-        return _frame(
-            **columns,
-            lower=self.equated - reach,
-            upper=self.equated + reach,
-            examinees=examinees.astype(int),
-            data=np.where(self.extrapolated, "extrapolated", sparse),
-        )
+        columns["lower"] = self.equated - reach
+        columns["upper"] = self.equated + reach
+        if self.data.has_scores:
+            sparse = np.where(self.examinees < printing.FEW_EXAMINEES, "sparse", "ok")
+            columns["examinees"] = self.examinees.astype(int)
+            columns["data"] = np.where(self.extrapolated, "extrapolated", sparse)
+        return _frame(**columns)
 
     def bootstrapped(self, resamples: int = 1000, seed: int = 1) -> Equating:
         """This result with a bootstrap standard error, in `resampled.se` and in its table.
@@ -207,6 +205,8 @@ class Equating:
 
     def _frequencies(self) -> Floats:
         """Of each score on the source form, over the groups that took it."""
+        if not self.data.has_scores:
+            raise InputError("These data have no scores, so no examinees can be counted at them.")
         form = self.data.source_form
         total = np.zeros(self.data.source_scale.size)
         for group in self.data.groups.values():

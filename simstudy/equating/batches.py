@@ -38,7 +38,7 @@ def _usual_bytes(group: Group, points: int) -> float:
     cells = _cells(group)
     cost = 60.0 * points * (points + min(cells, sample.size)) + 300 * cells
     if sample.responses is not None:
-        cost += sample.size * (16 + sample.responses.items / 2) + 400 * sample.responses.items**2
+        cost += sample.size * (16 + 4 * sample.responses.width) + 45 * _item_parameters(group) ** 2
     return cost
 
 
@@ -60,7 +60,9 @@ def _working_bytes(method: MarginMethod, group: Group) -> float:
 def _kept_bytes(method: MarginMethod, group: Group, points: int) -> float:
     """For a method's fits and results, which are kept until the batch is finished."""
     if isinstance(method.presmoother, Irt) and group.sample.responses is not None:
-        parameters = 3 * group.sample.responses.items
+        parameters = _item_parameters(group)
+        if method.presmoother.calibration != "separate":  # loadings on both groups' normals
+            parameters *= 2
         return 8 * parameters * (parameters + 4 * points)
     columns = points
     if isinstance(method.presmoother, LogLinear):
@@ -68,6 +70,11 @@ def _kept_bytes(method: MarginMethod, group: Group, points: int) -> float:
     if isinstance(method, Polynomial):
         columns += _terms(method, group)
     return 8 * columns * (_cells(group) + 4 * points)
+
+
+def _item_parameters(group: Group) -> int:
+    """At most: an item has one for each category, or three if it can be guessed."""
+    return sum(max(3, categories) for categories in group.sample.categories)
 
 
 def _cells(group: Group) -> int:

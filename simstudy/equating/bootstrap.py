@@ -36,6 +36,8 @@ def bootstrap(data: Design, method: Method, scores: Floats, resamples: int, seed
     """Each group's examinees are drawn with replacement. A seed gives every method the same."""
     if not 2 <= resamples <= MAX_RESAMPLES or seed < 0:
         raise InputError(f"Give 2 to {MAX_RESAMPLES:,} resamples, and a seed of 0 or more.")
+    if any(sample.is_given for sample in data.samples):
+        raise InputError("Item parameters cannot be resampled. Give the item responses.")
     size = batch_size(data, [method])
     generators = np.random.default_rng(seed).spawn(len(data.samples))
     parts = []
@@ -55,6 +57,5 @@ def _resampled(sample: Sample, rng: np.random.Generator, count: int) -> Sample:
     chosen = np.array([rng.integers(sample.size, size=sample.size) for _ in range(count)])
     if sample.responses is None:
         return replace(sample, real_scores=sample.scores().reshape(sample.size, -1)[chosen])
-    packed = np.ascontiguousarray(sample.responses.packed[0][:, chosen].swapaxes(0, 1))
-    responses = replace(sample.responses, packed=packed)
+    responses = sample.responses.resampled(chosen)
     return Sample.of_responses(responses, sample.item_sets, sample.internal)

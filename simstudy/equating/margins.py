@@ -27,9 +27,13 @@ class Margin(ABC):
         return self.group.sample.scales[self.axis]
 
     @property
+    def observed_in(self) -> list[tuple[float, Group]]:
+        """The groups in which the score is observed, each with its share."""
+        return [(1.0, self.group)]
+
+    @property
     def groups(self) -> tuple[Group, ...]:
-        """The groups in which the score is observed."""
-        return (self.group,)
+        return tuple(group for _, group in self.observed_in)
 
     @abstractmethod
     def probabilities(self, presmoother: Presmoother) -> Estimate:
@@ -67,8 +71,8 @@ class Pooled(Margin):
         return parts
 
     @property
-    def groups(self) -> tuple[Group, ...]:
-        return tuple(part.group for _, part in self.parts)
+    def observed_in(self) -> list[tuple[float, Group]]:
+        return [(share, part.group) for share, part in self.parts]
 
     def probabilities(self, presmoother: Presmoother) -> Estimate:
         return reduce(add, [share * part.probabilities(presmoother) for share, part in self.parts])

@@ -9,6 +9,7 @@ import numpy as np
 
 from simstudy.common.errors import InputError
 from simstudy.equating.scale import ON_STEP, Scale
+from simstudy.irt.grids import Grid
 from simstudy.irt.items import Items
 from simstudy.irt.responses import Responses
 from simstudy.numerics.arrays import Bools, Floats, Ints, MaybeNone
@@ -44,7 +45,10 @@ class Sample:
     internal: bool = False  # the second score is an anchor that counts towards the first
     responses: Responses | MaybeNone = None
     item_sets: tuple[Ints, ...] = ()  # the items that make up each score
-    true_items: Items | None = None  # if `counts` are those that items imply for normal abilities
+    known_items: Items | None = (
+        None  # given for real data; or the true ones, behind expected counts
+    )
+    abilities: Grid | None = None  # given with the items, if they are not standard normal
     anchor_is_assumed: bool = False  # real data, whose anchor nobody said is internal or external
     inferred_ranges: tuple[int, ...] = ()  # the scores whose scale may end where the data do
     many_responses: Callable[[int], Responses] | None = None  # that stand for expected `counts`
@@ -68,11 +72,47 @@ class Sample:
         cls, responses: Responses, item_sets: tuple[Ints, ...], internal: bool = False
     ) -> Sample:
         """With a score for each set of items."""
-        scales = tuple(Scale(0, len(items)) for items in item_sets)
+        scales = summed_scales(responses.categories, item_sets)
         steps = [responses.totals(items) for items in item_sets]
         return cls.tabulate(
             scales, steps, internal=internal, responses=responses, item_sets=item_sets
         )
+
+    @classmethod
+    def of_items(cls, items: Items, item_sets: tuple[Ints, ...], **details: Any) -> Sample:
+        """A group that is known only by the parameters that were estimated from it."""
+        scales = summed_scales(items.categories, item_sets)
+        nobody = np.zeros((1, *(scale.size for scale in scales)))
+        return cls(scales, 0, nobody, item_sets=item_sets, known_items=items, **details)
+
+    @property
+    def is_given(self) -> bool:
+        """Whether it is item parameters, with no examinees."""
+        return self.size == 0
+
+    @property
+    def has_scores(self) -> bool:
+        """False for item parameters, and for examinees who were not given every item."""
+        return not self.is_given and (self.responses is None or self.responses.is_complete)
+
+    @property
+    def why_no_scores(self) -> str:
+        """For a message, if not `has_scores`."""
+        if self.is_given:
+            return "these data are item parameters"
+        return "some examinees were not given every item"
+
+    @property
+    def categories(self) -> tuple[int, ...]:
+        """The number that each item has; empty if there are only scores."""
+        items = self.responses or self.known_items
+        return items.categories if items else ()
+
+    @property
+    def item_names(self) -> tuple[str, ...]:
+        """Empty unless the items are of real data."""
+        items = self.responses or self.known_items
+        return items.names if items else ()
 
     @property
     def replications(self) -> int:
@@ -110,15 +150,17 @@ class Sample:
         if self.real_scores is not None:
             parts["real_scores"] = self.real_scores[rows].copy()
         if self.responses is not None:
-            parts["responses"] = replace(self.responses, packed=self.responses.packed[rows])
+            parts["responses"] = self.responses.take(rows)
         return replace(self, **parts)
 
     def scores(self, row: int = 0) -> Floats:
         """One replication's scores, examinee by examinee: (size,) for one score, or (size, 2)."""
+        if not self.has_scores:
+            raise InputError(f"There are no scores: {self.why_no_scores}.")
         if self.real_scores is not None:
             scores = self.real_scores[row]
         elif self.responses is not None:
-            responses = replace(self.responses, packed=self.responses.packed[row][None])
+            responses = self.responses.take([row])
             totals = [responses.totals(items)[0] for items in self.item_sets]
             scores = np.stack(totals, axis=1, dtype=float)
         elif np.any(self.table[row] % 1):
@@ -171,6 +213,12 @@ class Occupied(NamedTuple):
     shares: Floats  # (R, k): the proportion of the examinees in each
 
 
+def summed_scales(categories: tuple[int, ...], item_sets: tuple[Ints, ...]) -> tuple[Scale, ...]:
+    """The possible sums of each set of items."""
+    top_scores = np.array(categories) - 1
+    return tuple(Scale(0, int(top_scores[items].sum())) for items in item_sets)
+
+
 def can_coincide(scales: tuple[Scale, ...], total: Floats, anchor: Floats) -> Bools:
     """Whether a total and its internal anchor, in steps, leave the other items a possible score."""
     worth = scales[0].steps_in(scales[1])
@@ -210,3 +258,4 @@ class Group:
     name: str
     sample: Sample
     variables: tuple[str, ...]
+    linked: tuple[Sample, Sample] | None = field(default=None, repr=False)  # if there is an anchor

@@ -1,14 +1,15 @@
 """The distribution of ability in one group."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit, roots_jacobi
 
 from simstudy.generation.streams import Stream
-from simstudy.irt.items import Grid, Items
+from simstudy.irt.grids import Grid
+from simstudy.irt.items import Items
 from simstudy.numerics.arrays import Floats
 
 _NORMALS = np.linspace(-9, 9, 901)  # the trapezoid rule is exact to rounding on these
@@ -74,7 +75,7 @@ class ScaledAbilities(Abilities):
     def standardised(self, items: Items) -> Items | None:
         if self.skewness or self.mixture:
             return None
-        return Items(items.a * self.sd, (items.b - self.mean) / self.sd, items.c)
+        return replace(items, a=items.a * self.sd, b=(items.b - self.mean) / self.sd)
 
     def _from_normal(self, z: Floats) -> Floats:
         if self.skewness:

@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import ceil
 
 import numpy as np
 
 from simstudy.equating.designs import Design
-from simstudy.equating.sample import Sample
-from simstudy.equating.scale import Scale
+from simstudy.equating.sample import Sample, summed_scales
 from simstudy.generation.abilities import Abilities, ScaledAbilities
 from simstudy.generation.item_sets import ItemPlan
 from simstudy.generation.populations import Mechanism, Population
@@ -50,15 +48,19 @@ class ItemMechanism(Mechanism):
             populations.append(kind(size, abilities, tests, self.internal))
         return populations
 
+    def whole_form(self, form: str) -> Items:
+        if self.internal:
+            return self.items[form] + self.items["anchor"]
+        return self.items[form]
+
     def target_probabilities(self, expected: Design, weight: float) -> dict[str, Floats]:
         """The model says how either group would score on both forms."""
         shares = [1.0] if len(self.abilities) == 1 else [weight, 1 - weight]
         probabilities = {}
         for form in ("x", "y"):
-            items = self.items[form]
-            if self.internal:
-                items = items + self.items["anchor"]
-            by_group = [score_table(abilities, items) for abilities in self.abilities]
+            by_group = [
+                score_table(abilities, self.whole_form(form)) for abilities in self.abilities
+            ]
             probabilities[form] = np.dot(shares, by_group)
         return probabilities
 
@@ -102,11 +104,11 @@ class ScorePopulation(Population):
             outline,
             counts=self.size * table[None],
             responses=None,
-            true_items=self.abilities.standardised(self.items),
+            known_items=self.abilities.standardised(self.items),
         )
 
     def outline(self) -> Sample:
-        scales = tuple(Scale(0, len(items)) for items in self.item_sets)
+        scales = summed_scales(self.items.categories, self.item_sets)
         counts = np.empty((0, *(scale.size for scale in scales)))
         return Sample(scales, self.size, counts, internal=self.internal, item_sets=self.item_sets)
 
@@ -125,27 +127,25 @@ class ResponsePopulation(ScorePopulation):
 
     def draw(self, streams: list[Stream]) -> Sample:
         responses = self._blank(len(streams), self.size)
-        for stream, packed in zip(streams, responses.packed, strict=True):
+        for row, stream in enumerate(streams):
             abilities = self.abilities.draw(stream, self.size)
-            self._respond(abilities, stream.words, packed)
+            self._generator.fill(responses, row, abilities, stream.words)
         return Sample.of_responses(responses, self.item_sets, self.internal)
 
     @cached_property
-    def _respond(self) -> ResponseGenerator:
-        return ResponseGenerator(self.items)
+    def _generator(self) -> ResponseGenerator:
+        return ResponseGenerator.of(self.items)
 
     def _many_responses(self, examinees: int) -> Responses:
         """A stratified sample, which stands for the population where no formula does."""
         stream = StratifiedStream("population")
         responses = self._blank(1, examinees)
         abilities = np.sort(self.abilities.draw(stream, examinees))  # a mixture's are not in order
-        self._respond(abilities, stream.words, responses.packed[0])
+        self._generator.fill(responses, 0, abilities, stream.words)
         return responses
 
     def _blank(self, replications: int, examinees: int) -> Responses:
-        bytes_each = ceil(len(self.items) / 8)
-        packed = np.empty((replications, bytes_each, examinees), dtype=np.uint8)
-        return Responses(packed, len(self.items))
+        return Responses.blank(replications, examinees, self.items.categories)
 
 
 def score_table(abilities: Abilities, *tests: Items) -> Floats:
@@ -154,11 +154,11 @@ def score_table(abilities: Abilities, *tests: Items) -> Floats:
     Scores are independent given ability, so P(x, a) is the mean of P(x | ability) P(a | ability).
     """
     grid = abilities.grid(sum(len(test) for test in tests))
-    table = np.zeros([len(test) + 1 for test in tests])
+    table = np.zeros([test.layout.top_score + 1 for test in tests])
     for part in slices(len(grid.nodes), _NODES_AT_ONCE):  # a mixture has very many
         nodes = grid.nodes[part]
         weights = grid.weights[part]
-        given_ability = [conditional_probabilities(*test.curves(nodes)) for test in tests]
+        given_ability = [conditional_probabilities(test.curves(nodes)) for test in tests]
         if len(tests) == 1:
             table += given_ability[0] @ weights
         else:

@@ -8,9 +8,10 @@ from scipy.special import betaincinv
 from simstudy.common.errors import SettingError
 from simstudy.generation.streams import Seeding, Stream
 from simstudy.irt.items import Items
+from simstudy.irt.models import model_of
 from simstudy.numerics.arrays import Floats
 
-_LIMITS = {"a": (-50, 50), "b": (-100, 100), "c": (0, 0.99)}
+_LIMITS = {"a": (-50, 50), "b": (-100, 100), "c": (0, 0.99), "spacing": (-20, 20)}
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,16 @@ type ItemValues = float | tuple[float, ...] | RandomValues
 
 
 @dataclass(frozen=True)
+class StepPlan:
+    """For a test with polytomous items: each item's thresholds, or else the gaps between them."""
+
+    categories: tuple[int, ...]
+    models: tuple[str, ...]
+    spacing: ItemValues
+    thresholds: tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
 class ItemPlan:
     """How one test's own items are made. A form's own items leave out an internal anchor's."""
 
@@ -50,21 +61,45 @@ class ItemPlan:
     shift: float
     spread: float
     seeding: Seeding
+    steps: StepPlan | None = None
 
     def draw(self) -> Items:
         """The items, with D taken into their slopes."""
-        a_stream, b_stream, c_stream = self.seeding.for_parameters("abc")
-        a = self._values("a", self.a, a_stream)
-        b = self._values("b", self.b, b_stream)
-        c = self._values("c", self.c, c_stream)
+        a_stream, b_stream, c_stream, steps_stream = self.seeding.for_parameters("abcs")
+        a = self._values("a", self.a, a_stream, self.count)
+        b = self._values("b", self.b, b_stream, self.count)
+        c = self._values("c", self.c, c_stream, self.count)
         b = b + (self.spread - 1) * (b - b.mean()) + self.shift
-        return Items(self.scaling * a, b, c)
+        items = Items.binary(self.scaling * a, b, c)
+        if self.steps:
+            return self._with_steps(items, self.steps, steps_stream)
+        return items
 
-    def _values(self, letter: str, source: ItemValues, stream: Stream) -> Floats:
-        if isinstance(source, RandomValues):
-            values = source.draw(stream, self.count)
+    def _with_steps(self, items: Items, steps: StepPlan, stream: Stream) -> Items:
+        """Each item's difficulty becomes the mean of its thresholds."""
+        categories = np.array(steps.categories)
+        c = np.where(categories == 2, items.c, 0.0)
+        if steps.thresholds:
+            gaps = [np.diff(each) for each in steps.thresholds]
         else:
-            values = np.full(self.count, source, dtype=float)
+            drawn = self._values("spacing", steps.spacing, stream, int(np.sum(categories - 2)))
+            gaps = np.split(drawn, np.cumsum(categories - 2)[:-1])
+        thresholds = []
+        for a, b, model, between in zip(items.a, items.b, steps.models, gaps, strict=True):
+            if model == "grm" and np.any(a * between <= 0):
+                setting = "thresholds" if steps.thresholds else "spacing"
+                fault = "graded items need rising thresholds and positive slopes; change either"
+                raise SettingError(f"{self.test}.{setting}", fault)
+            rising = np.cumulative_sum(between, include_initial=True)
+            thresholds.append(b + rising - rising.mean())
+        models = tuple(map(model_of, steps.categories, steps.models, (c > 0).tolist(), strict=True))
+        return Items(items.a, np.concatenate(thresholds), c, models)
+
+    def _values(self, letter: str, source: ItemValues, stream: Stream, count: int) -> Floats:
+        if isinstance(source, RandomValues):
+            values = source.draw(stream, count)
+        else:
+            values = np.full(count, source, dtype=float)
         lowest, highest = _LIMITS[letter]
         outside = values[(values < lowest) | (values > highest)]
         if outside.size:

@@ -57,6 +57,10 @@ class Mechanism(ABC):
         """Each test's own items, if there are any."""
         return {}
 
+    def whole_form(self, form: str) -> Items | None:
+        """All the items that count towards a form's score, if there are any."""
+        return None
+
     def target_probabilities(self, expected: Design, weight: float) -> dict[str, Floats]:
         """Each form's score probabilities in a blend with the share `weight` of the first group.
 

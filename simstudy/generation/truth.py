@@ -1,4 +1,4 @@
-"""Exact population values: the target population's score probabilities, and the criterion."""
+"""Exact population values: the target population's score probabilities, and the criteria."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ import numpy as np
 from simstudy.equating.continuize.continuous import equipercentile
 from simstudy.equating.continuize.percentile import PercentileRanks
 from simstudy.generation.sampler import Sampler
+from simstudy.irt.true_scores import equated_true_scores
 from simstudy.numerics.arrays import Floats
 from simstudy.numerics.estimate import Estimate
 
@@ -37,3 +38,14 @@ def target_population(sampler: Sampler) -> Target:
         equated = equipercentile(ranks[source], ranks[target], Estimate.exact(scores[source][None]))
         criterion[source] = equated.value[0]
     return Target(scores, probabilities, criterion)
+
+
+def true_score_function(sampler: Sampler) -> Floats | None:
+    """Y's true score at the ability where X's is each of its scores; None if there are no items."""
+    x = sampler.blueprint.mechanism.whole_form("x")
+    y = sampler.blueprint.mechanism.whole_form("y")
+    if x is None or y is None:
+        return None
+    scores = np.arange(x.layout.top_score + 1.0)
+    equated: Floats = equated_true_scores([(1, x.exact())], [(1, y.exact())], scores).value[0]
+    return equated

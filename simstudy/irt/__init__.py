@@ -1,1 +1,1 @@
-"""Item response models: generation, calibration and summed-score probabilities."""
+"""Item response models: generation, calibration, linking, and summed and true scores."""

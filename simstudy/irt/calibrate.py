@@ -1,243 +1,143 @@
-"""Item parameters by marginal maximum likelihood (Bock & Aitkin 1981).
+"""Calibrating items: in one group, in two at once, or in one whose anchor items are known.
 
-Under priors they are the mode of the marginal posterior (Mislevy 1986).
+The designs are those of Kolen & Brennan (2014, chapter 6). The first group's abilities are standard
+normal, and a second's are N(B, A^2).
 """
 
-from collections.abc import Callable
-from functools import partial
-from typing import Literal, NamedTuple
-
 import numpy as np
-from scipy.special import expit, ndtri
 
-from simstudy.common.status import Status
-from simstudy.irt.items import normal_grid
-from simstudy.irt.likelihood_2pl import Likelihood2pl
-from simstudy.irt.likelihood_3pl import Likelihood3pl
-from simstudy.irt.patterns import Patterns
-from simstudy.irt.posterior_sums import classical_sums
+from simstudy.irt.item_set import Calibrated, ItemSet, ScaleLink
+from simstudy.irt.joint import JointLikelihood, ShiftedLikelihood
+from simstudy.irt.layout import ItemLayout
+from simstudy.irt.linking import rough_link
+from simstudy.irt.mode import Mode, Problem, find_mode
+from simstudy.irt.observed import Observed
 from simstudy.irt.responses import Responses
-from simstudy.numerics import statuses
-from simstudy.numerics.arrays import Floats, Ints, any_in_row
-from simstudy.numerics.linalg import add_to_diagonals, square_roots
-from simstudy.numerics.minimize import Evaluation, Minimum, Objective, minimize
-
-SLOPE_BOUND = 20.0
-INTERCEPT_BOUND = 20.0  # of the 3PL, in which an item that is only ever guessed has no optimum
-_TOLERANCE = 3e-7  # on the Newton decrement: a last step of about 1e-6, which is then taken
-_LONGEST_STEP = 2.0
-_SMALLEST_ROOT_ODDS = 1e-100  # of guessing, so that c = 0 gets a finite logit
-
-# Starting values
-_TYPICAL_GUESSING = -1.4  # on the logit scale
-_HARD_ITEM_SLOPE = 1.0
-_HARD_ITEM_INTERCEPT = -3.0
-_LEAST_RASCH_SLOPE = 0.2
-_LEAST_SHARED_VARIANCE = 1e-3
-_KNOWING_RANGE = (0.005, 0.995)  # of the proportion who know an item
-_LARGEST_LOADING = 0.85
-_OGIVE_TO_LOGISTIC = 1.7
-
-NormalPrior = tuple[float, float] | None  # the mean and standard deviation of a normal
-_FLAT_PRIOR = (0.0, np.inf)
-
-
-class Calibration(NamedTuple):
-    parameters: Floats  # (R, k): J slopes, J intercepts and, for the 3PL, J logits of guessing
-    root: Floats  # (R, k, free): root @ root' is their covariance
-    log_likelihood: Floats  # (R,), without the priors
-    status: Ints
+from simstudy.irt.specification import Specification
+from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.estimate import Estimate, Source, propagate
 
 
 def calibrate(
+    responses: Responses, specification: Specification, sandwich: bool, sources: list[Source]
+) -> Calibrated:
+    """`sources` has the key for the loadings, or is empty if no error is wanted."""
+    layout = ItemLayout.of(specification.working_models(responses.categories))
+    group = Observed(responses, layout)
+    start = group.start(specification)
+    problem = Problem(group.likelihood, layout, start, group.is_occupied, group.examinees)
+    mode = find_mode(problem, specification, sandwich)
+    reported = ItemLayout.of(specification.models(responses.categories))
+    return Calibrated(ItemSet.of(reported, _estimate(mode, sources)), mode.log_likelihood)
+
+
+def calibrate_concurrently(
+    responses: tuple[Responses, Responses],
+    anchors: tuple[Ints, Ints],
+    shares: tuple[float, float],
+    specification: Specification,
+    sandwich: bool,
+    sources: list[Source],
+) -> tuple[Calibrated, Calibrated]:
+    """One likelihood for two groups, with `shares` of the examinees, whose `anchors` correspond."""
+    first, second = responses
+    own = np.setdiff1d(np.arange(second.items), anchors[1])
+    categories = first.categories + tuple(second.categories[item] for item in own)
+    layout = ItemLayout.of(specification.working_models(categories))
+    in_first = np.arange(first.items)
+    in_second = np.empty(second.items, dtype=int)  # the second group's items, among all
+    in_second[anchors[1]] = anchors[0]
+    in_second[own] = np.arange(first.items, layout.items)
+    first_layout, first_columns = layout.part(in_first)
+    second_layout, second_columns = layout.part(in_second)
+    p = Observed(first, first_layout)
+    q = Observed(second, second_layout)
+
+    first_start = p.start(specification)
+    _, anchor_columns = first_layout.part(anchors[0])
+    second_start = _shifted_start(
+        q, specification, anchors[1], first_start.take(anchor_columns, axis=1)
+    )
+    second_columns = np.append(second_columns, [layout.size, layout.size + 1])  # A and B
+    start = np.zeros((len(first_start), layout.size + 2))
+    times = np.zeros(layout.size + 2)
+    for columns, values in (first_columns, first_start), (second_columns, second_start):
+        start[:, columns] += values
+        times[columns] += 1
+    is_occupied = np.zeros((len(start), len(layout.cell_items)), dtype=bool)
+    for group, places in (p, in_first), (q, in_second):
+        cells = layout.first_cells[places][group.layout.cell_items] + group.layout.cell_scores
+        is_occupied[:, cells] |= group.is_occupied
+
+    groups = [p.likelihood, ShiftedLikelihood(q.likelihood, second_layout)]
+    joint = JointLikelihood(groups, [first_columns, second_columns], list(shares))
+    examinees = first.examinees + second.examinees
+    problem = Problem(joint, layout, start / times, is_occupied, examinees)
+    mode = find_mode(problem, specification, sandwich)
+    parameters = _estimate(mode, sources)
+    items = ItemSet.of(ItemLayout.of(specification.models(categories)), parameters)
+    link = ScaleLink(parameters[-2], parameters[-1])
+    return (
+        Calibrated(items[in_first], mode.log_likelihood),
+        Calibrated(items[in_second], mode.log_likelihood, link),
+    )
+
+
+def calibrate_to_anchor(
     responses: Responses,
-    model: Literal["rasch", "2pl", "3pl"],
-    slope_prior: NormalPrior = None,
-    guessing_prior: NormalPrior = None,
-    intercept_prior: NormalPrior = None,
-    sandwich: bool = False,
-) -> Calibration:
-    """Fit the model to each data set, with standard normal abilities.
+    anchor: Ints,
+    known: ItemSet,
+    specification: Specification,
+    sandwich: bool,
+    sources: list[Source],
+) -> Calibrated:
+    """With the items `anchor` held at the `known` values, whose error is carried on (Kim 2006)."""
+    working = list(specification.working_models(responses.categories))
+    reported = list(specification.models(responses.categories))
+    for item, model in zip(anchor, known.layout.models, strict=True):
+        working[item] = model
+        reported[item] = model
+    layout = ItemLayout.of(tuple(working))
+    group = Observed(responses, layout)
+    start = _shifted_start(group, specification, anchor, known.values)
+    _, columns = layout.part(anchor)
+    start[:, columns] = known.values
+    slope = known.slopes.mean()
+    sharing_it = np.empty(0, dtype=int)
+    if specification.binary == "rasch":  # the other items have the anchor's slope
+        sharing_it = np.setdiff1d(np.arange(layout.items), anchor)
+        start[:, sharing_it] = slope.value
 
-    The Rasch model has one slope for all items, which amounts to a free ability variance. A
-    parameter that reaches its bound is held there and treated as known. The covariance is the
-    inverse of the observed information, priors included, or else the `sandwich`.
-    """
-    items = responses.items
-    examinees = responses.examinees
-    patterns = Patterns.of(responses)
-    grid = normal_grid(items)
-    sums = classical_sums(
-        responses.packed, patterns.first_examinees, patterns.shares, patterns.distinct, items
+    likelihood = ShiftedLikelihood(group.likelihood, layout)
+    held = np.append(columns, sharing_it)
+    problem = Problem(likelihood, layout, start, group.is_occupied, group.examinees, held)
+    mode = find_mode(problem, specification, sandwich)
+    by_anchor, by_slopes = np.split(mode.by_known, [len(columns)], axis=2)
+    parameters = propagate(
+        mode.parameters,
+        *known.terms(by_anchor),  # first, so that a failure of theirs gives the status
+        (by_slopes.sum(axis=2, keepdims=True), slope),
+        (1.0, _estimate(mode, sources)),
     )
-    correct = sums[:, 0]
-    with_total = sums[:, 1]
-    has_constant_item = np.any(np.abs(correct - 0.5) > 0.5 - 0.5 / examinees, axis=1)
-
-    likelihood: Likelihood2pl | Likelihood3pl
-    squared = model == "3pl" and guessing_prior is None  # then c may be 0, which has no logit
-    if model == "3pl":
-        start = _start_3pl(correct, with_total, guessing_prior)
-        likelihood = Likelihood3pl(patterns, grid, squared)
-        priors = [slope_prior, intercept_prior, guessing_prior]
-        bounds = [SLOPE_BOUND, INTERCEPT_BOUND, np.inf]
-    else:
-        start = _start(correct, with_total, 0.0)
-        likelihood = Likelihood2pl(patterns, correct, grid)
-        priors = [slope_prior, intercept_prior]
-        bounds = [SLOPE_BOUND, np.inf]
-
-    objective: Objective = likelihood
-    free_slopes = items
-    if model == "rasch":
-        free_slopes = 1
-        tie = np.repeat(np.eye(items + 1), [items] + [1] * items, axis=0)  # copies the one slope
-        start = np.matvec(tie.T / tie.sum(axis=0)[:, None], start)
-        start[:, 0] = np.maximum(start[:, 0], _LEAST_RASCH_SLOPE)
-        objective = _tied(likelihood, tie)
-    start[has_constant_item] = np.nan
-
-    sizes = [free_slopes] + [items] * (len(priors) - 1)
-    centre, sd = np.repeat([prior or _FLAT_PRIOR for prior in priors], sizes, axis=0).T
-    precision = 1 / (sd**2 * examinees)
-    if any(priors):
-        objective = _penalised(objective, centre, precision)
-    bound = np.repeat(bounds, sizes)
-    solve = partial(
-        minimize,
-        objective,
-        tolerance=_TOLERANCE,
-        bound=bound,
-        longest_step=_LONGEST_STEP,
-        secant=True,
-    )
-    if isinstance(likelihood, Likelihood3pl):
-        start = np.clip(likelihood.warm_up(start, centre, precision), -bound, bound)
-        mode = _better_mode(solve, solve(start), items)
-    else:
-        mode = solve(start)
-
-    parameters = mode.point
-    root = mode.root
-    log_likelihood = -examinees * (mode.value - _penalty(parameters, centre, precision))
-    if model == "rasch":
-        parameters = np.matvec(tie, parameters)
-        root = tie @ root
-    if sandwich:
-        _make_sandwich(root, likelihood, parameters)
-    root /= np.sqrt(examinees)
-    if squared:
-        _make_logits(parameters[:, -items:], root[:, -items:])
-    status = statuses.first(
-        statuses.where(has_constant_item, Status.CONSTANT_ITEM),
-        mode.status,
-        statuses.where(any_in_row(mode.held[:, :free_slopes]), Status.SLOPE_AT_BOUND),
-        statuses.where(any_in_row(mode.held[:, free_slopes:]), Status.INTERCEPT_AT_BOUND),
-        statuses.where(any_in_row(parameters[:, :items] < 0), Status.NEGATIVE_SLOPE),
-    )
-    return Calibration(parameters, root, log_likelihood, status)
+    items = ItemSet.of(ItemLayout.of(tuple(reported)), parameters)
+    return Calibrated(items, mode.log_likelihood, ScaleLink(parameters[-2], parameters[-1]))
 
 
-def _better_mode(solve: Callable[[Floats], Minimum], mode: Minimum, items: int) -> Minimum:
-    """Fit a 3PL with negative slopes again, starting those items as hard ones; keep the better.
+def _estimate(mode: Mode, sources: list[Source]) -> Estimate:
+    """The error is all under the first source. A second only marks it as resting on that sample."""
+    loadings = dict(zip(sources, [mode.root, mode.root[..., :0]], strict=False))
+    return Estimate(mode.parameters, loadings, mode.status)
 
-    An item at the level of chance has two modes: only the ablest know it, or only the weakest do.
+
+def _shifted_start(
+    group: Observed, specification: Specification, anchor: Ints, first_values: Floats
+) -> Floats:
+    """A second group's starting values on the first scale, followed by A and B.
+
+    `first_values` are the anchor's on that scale.
     """
-    negative = mode.point[:, :items] < 0
-    if not negative.any():
-        return mode
-    start = np.where(any_in_row(negative)[:, None], mode.point, np.nan)
-    start[:, :items][negative] = _HARD_ITEM_SLOPE
-    start[:, items : 2 * items][negative] = _HARD_ITEM_INTERCEPT
-    rival = solve(start)
-    better = rival.value < mode.value - _TOLERANCE**2
-    for field, rival_field in zip(mode, rival, strict=True):
-        field[better] = rival_field[better]
-    return mode
-
-
-def _make_logits(g: Floats, root: Floats) -> None:
-    """Turn g, whose square is the odds of guessing, into the logit 2 log |g|, in place.
-
-    g is (R, J). `root` holds its (R, J, free) rows of the covariance's root, which follow by the
-    delta method.
-    """
-    size = np.maximum(np.abs(g), _SMALLEST_ROOT_ODDS)
-    root *= np.copysign(2 / size, g)[..., None]
-    g[:] = 2 * np.log(size)
-
-
-def _make_sandwich(
-    roots: Floats, likelihood: Likelihood2pl | Likelihood3pl, parameters: Floats
-) -> None:
-    """Turn roots of H^-1 into roots of H^-1 S H^-1 (White 1982), in place.
-
-    H is the mean information with the priors' share, and S the covariance of the gradients of the
-    examinees' log-likelihoods. Under priors their mean is not 0, so S is centred.
-    """
-    rows = np.flatnonzero(np.isfinite(roots[:, 0, 0]))
-    if rows.size:
-        covariances = likelihood.score_covariances(parameters[rows], rows)
-        inverse_roots = roots[rows]
-        covariances = inverse_roots.mT @ covariances @ inverse_roots
-        roots[rows] = inverse_roots @ square_roots(covariances)
-
-
-def _start(correct: Floats, with_total: Floats, guessing: float) -> Floats:
-    """Rough slopes and intercepts (R, 2 J), from a normal ogive with the chance `guessing`.
-
-    `correct` and `with_total` are the (R, J) means of x_j and of x_j times the number correct. An
-    item's loading on ability is a biserial correlation, from its covariance with the other items.
-    """
-    items = correct.shape[1]
-    with_rest = with_total - correct * correct.sum(axis=1, keepdims=True) - correct * (1 - correct)
-    shared_variance = np.maximum(with_rest.sum(axis=1, keepdims=True), _LEAST_SHARED_VARIANCE)
-    true_score_sd = np.sqrt(shared_variance * items / (items - 1))
-    knowing = np.clip((correct - guessing) / (1 - guessing), *_KNOWING_RANGE)
-    threshold = ndtri(knowing)
-    density = np.exp(-(threshold**2) / 2) / np.sqrt(2 * np.pi) * (1 - guessing)
-    biserial = with_rest * items / (items - 1) / true_score_sd / density
-    loading = np.clip(biserial, -_LARGEST_LOADING, _LARGEST_LOADING)
-    scale = _OGIVE_TO_LOGISTIC / np.sqrt(1 - loading**2)
-    return np.concatenate([scale * loading, scale * threshold], axis=1)
-
-
-def _start_3pl(correct: Floats, with_total: Floats, guessing_prior: NormalPrior) -> Floats:
-    """`_start`, followed by the guessing parameters g of `Likelihood3pl`."""
-    if guessing_prior:
-        logit = guessing_prior[0]
-        g = logit
-    else:
-        logit = _TYPICAL_GUESSING
-        g = np.exp(logit / 2)  # its square is the odds
-    slopes_and_intercepts = _start(correct, with_total, expit(logit))
-    return np.concatenate([slopes_and_intercepts, np.full_like(correct, g)], axis=1)
-
-
-def _tied(objective: Objective, tie: Floats) -> Objective:
-    """The objective as a function of free parameters b, where parameters = tie @ b."""
-
-    def tied(free: Floats, rows: Ints, with_hessian: bool) -> Evaluation:
-        value, gradient, hessian = objective(np.matvec(tie, free), rows, with_hessian)
-        if hessian is not None:
-            hessian = tie.T @ hessian @ tie
-        return Evaluation(value, np.vecmat(gradient, tie), hessian)
-
-    return tied
-
-
-def _penalty(parameters: Floats, centre: Floats, precision: Floats) -> Floats:
-    """Minus the log of the normal priors, but for a constant."""
-    penalty: Floats = np.vecdot(precision, (parameters - centre) ** 2) / 2
-    return penalty
-
-
-def _penalised(objective: Objective, centre: Floats, precision: Floats) -> Objective:
-    def penalised(parameters: Floats, rows: Ints, with_hessian: bool) -> Evaluation:
-        value, gradient, hessian = objective(parameters, rows, with_hessian)
-        pull = precision * (parameters - centre)
-        if hessian is not None:
-            add_to_diagonals(hessian, precision)
-        return Evaluation(value + _penalty(parameters, centre, precision), gradient + pull, hessian)
-
-    return penalised
+    start = group.start(specification)
+    part, columns = group.layout.part(anchor)
+    stretch, shift = rough_link(part, first_values, start.take(columns, axis=1))
+    inverse = np.stack([1 / stretch, -shift / stretch], axis=1)
+    return np.column_stack([group.layout.rescaled(start, inverse), stretch, shift])

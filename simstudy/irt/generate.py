@@ -1,12 +1,14 @@
-"""Item responses from abilities and uniform random numbers."""
+"""Item responses from abilities, and one uniform random number for each examinee and item."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from simstudy.irt.items import Items
+from simstudy.irt.models.base import passing_each
+from simstudy.irt.responses import Responses
 from simstudy.numerics.arrays import Floats, Ints
-from simstudy.numerics.blocks import slices
+from simstudy.numerics.blocks import POINTS_AT_ONCE, slices
 from simstudy.numerics.compiled import compiled
 
 _REACH = 8.0  # abilities within this of zero are binned
@@ -18,6 +20,33 @@ _ITEMS_AT_ONCE = 64
 
 
 class ResponseGenerator:
+    """A response passes each threshold whose chance of being passed is above its uniform number."""
+
+    def __init__(self, items: Items) -> None:
+        self.items = items
+
+    @staticmethod
+    def of(items: Items) -> ResponseGenerator:
+        """The fastest for these items."""
+        return BinaryGenerator(items) if items.is_binary else ResponseGenerator(items)
+
+    def fill(
+        self, responses: Responses, row: int, abilities: Floats, words: Callable[[int], Ints]
+    ) -> None:
+        """Draw one data set, taking N uniform 32-bit `words` for each item in turn."""
+        at_once = 2 * max(1, _WORDS_AT_ONCE // (2 * len(abilities)))  # words come in pairs
+        for some in slices(len(self.items), at_once):
+            chosen = np.arange(some.start, some.stop)
+            uniforms = words(len(chosen) * len(abilities)).reshape(len(chosen), 1, -1) / _WORDS
+            items = self.items[chosen]
+            for examinees in slices(len(abilities), POINTS_AT_ONCE):
+                for block, _, p in items.curves(abilities[examinees]).blocks:
+                    passed = uniforms[block.items, :, examinees] < passing_each(p[0])
+                    scores = passed.sum(axis=1, dtype=np.uint8)
+                    responses.packed[row, chosen[block.items], examinees] = scores
+
+
+class BinaryGenerator(ResponseGenerator):
     """A response is correct when its uniform number is below the item's curve.
 
     The curve is monotone, so its values at the edges of a narrow ability bin settle nearly every
@@ -25,13 +54,15 @@ class ResponseGenerator:
     """
 
     def __init__(self, items: Items) -> None:
-        self.items = items
+        super().__init__(items)
         self._limits = np.empty((len(items), _BINS + 2, 2), dtype=np.uint32)
         for some in slices(len(items), _ITEMS_AT_ONCE):
-            self._limits[some] = _bin_limits(Items(items.a[some], items.b[some], items.c[some]))
+            self._limits[some] = _bin_limits(items[np.arange(some.start, some.stop)])
 
-    def __call__(self, abilities: Floats, words: Callable[[int], Ints], packed: Ints) -> None:
-        """Fill `packed` (ceil(J / 8), N), taking N uniform 32-bit `words` for each item in turn."""
+    def fill(
+        self, responses: Responses, row: int, abilities: Floats, words: Callable[[int], Ints]
+    ) -> None:
+        packed = responses.packed[row]
         bytes_at_once = max(1, _WORDS_AT_ONCE // (8 * len(abilities)))
         for first in range(0, len(packed), bytes_at_once):
             stop = first + bytes_at_once
@@ -45,7 +76,8 @@ class ResponseGenerator:
 
 def _bin_limits(items: Items) -> Floats:
     """(J, bins, 2): the words below and above which a response is settled."""
-    edges = items.curves(np.linspace(-_REACH, _REACH, _BINS + 1))[0] * _WORDS
+    curves = items.curves(np.linspace(-_REACH, _REACH, _BINS + 1))
+    edges = curves.probabilities[0, 1::2] * _WORDS
     low = np.minimum(edges[:, :-1], edges[:, 1:]) - _ROUNDING
     high = np.maximum(edges[:, :-1], edges[:, 1:]) + _ROUNDING
     outside = ((0, 0), (1, 1))  # the two unbounded bins settle nothing

@@ -1,64 +1,73 @@
-"""Logistic item response curves and the grid on which ability is integrated out."""
+"""Known items, in the form in which scenarios, files and textbooks give them."""
 
 from dataclasses import dataclass
-from functools import cache
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import logit
 
-from simstudy.numerics.arrays import Floats
-
-_HIGHEST_NODE = 6.0
-_NODES_EACH_SIDE = 30  # of 0
-_LONG_TEST = 60  # items, beyond which the number of nodes grows
+from simstudy.irt.curves import Curves
+from simstudy.irt.item_set import ItemSet
+from simstudy.irt.layout import ItemLayout
+from simstudy.irt.models import Guessing, ItemModel, Logistic
+from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.estimate import Estimate
 
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """J items with P(correct) = c + (1 - c) logistic(a (ability - b)); there is no factor 1.7.
+    """J items with slopes a and guessing c, and a difficulty b for each threshold of each in turn.
 
-    It is the three-parameter logistic model, as in Kolen & Brennan (2014).
+    A threshold's predictor is a (ability - b), as in Kolen & Brennan (2014) but with no factor 1.7.
     """
 
     a: Floats
     b: Floats
     c: Floats
+    models: tuple[ItemModel, ...]
+    names: tuple[str, ...] = ()
+
+    @classmethod
+    def binary(cls, a: Floats, b: Floats, c: Floats) -> Items:
+        return cls(a, b, c, tuple(Guessing() if chance else Logistic() for chance in c))
 
     def __len__(self) -> int:
         return len(self.a)
 
     def __add__(self, other: Items) -> Items:
-        return Items(np.r_[self.a, other.a], np.r_[self.b, other.b], np.r_[self.c, other.c])
+        a = np.r_[self.a, other.a]
+        b = np.r_[self.b, other.b]
+        c = np.r_[self.c, other.c]
+        return Items(a, b, c, self.models + other.models)
 
-    def curves(self, abilities: Floats) -> tuple[Floats, Floats]:
-        """The (J, Q) probabilities of a correct response, and of a wrong one."""
-        z = self.a[:, None] * (abilities - self.b[:, None])
-        c = self.c[:, None]
-        return c + (1 - c) * expit(z), (1 - c) * expit(-z)
+    def __getitem__(self, items: Ints) -> Items:
+        part, columns = self.layout.part(items)
+        thresholds = columns[part.intercepts] - len(self)
+        names = tuple(self.names[item] for item in items if self.names)
+        return Items(self.a[items], self.b[thresholds], self.c[items], part.models, names)
 
+    @property
+    def layout(self) -> ItemLayout:
+        return ItemLayout.of(self.models)
 
-class Grid(NamedTuple):
-    """A distribution of ability on Q points."""
+    @property
+    def categories(self) -> tuple[int, ...]:
+        return tuple(model.categories for model in self.models)
 
-    nodes: Floats
-    weights: Floats  # they sum to 1
+    @property
+    def is_binary(self) -> bool:
+        return len(self.b) == len(self.a)
 
+    @property
+    def locations(self) -> Floats:
+        """Each item's mean difficulty."""
+        return self.layout.by_item(self.b) / (self.layout.categories - 1)
 
-@cache
-def normal_grid(items: int) -> Grid:
-    """Equally spaced abilities on [-6, 6] with standard normal weights.
+    def curves(self, abilities: Floats) -> Curves:
+        return Curves(self.layout, self.exact().values, abilities)
 
-    There are 61 for up to 60 items. A longer test has a narrower posterior, and gets more.
-    """
-    growth = np.sqrt(max(items, _LONG_TEST) / _LONG_TEST)
-    each_side = int(np.ceil(_NODES_EACH_SIDE * growth))
-    nodes = np.linspace(-_HIGHEST_NODE, _HIGHEST_NODE, 2 * each_side + 1)
-    density = np.exp(-(nodes**2) / 2)
-    return Grid(nodes, density / density.sum())
-
-
-def logits(slopes: Floats, intercepts: Floats, nodes: Floats) -> Floats:
-    """slope * ability + intercept, from (..., J) parameters to (..., J, Q)."""
-    lines: Floats = np.stack([slopes, intercepts], axis=-1)
-    return lines @ np.vander(nodes, 2).T.astype(np.float64, order="C")
+    def exact(self) -> ItemSet:
+        """As a batch of one with no error, so that truths and estimates share their code."""
+        layout = self.layout
+        intercepts = -self.a[layout.threshold_items] * self.b
+        values = np.concatenate([self.a, intercepts, logit(self.c[layout.guesses])])
+        return ItemSet.of(layout, Estimate.exact(values[None]))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.irt.items import Grid, logits
+from simstudy.irt.grids import Grid, logits
 from simstudy.irt.patterns import Patterns
 from simstudy.irt.posterior_sums import posterior_sums, score_sums
 from simstudy.numerics.arrays import Floats, Ints

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.irt.items import Grid, logits
+from simstudy.irt.grids import Grid, logits
 from simstudy.irt.pattern_sums import pair_sums, posterior_counts
 from simstudy.irt.patterns import Patterns
 from simstudy.irt.responses import unpack

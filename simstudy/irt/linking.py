@@ -1,128 +1,144 @@
 """Linking the scales of two calibrations through the items that they share.
 
-Each function takes the anchor's slopes, intercepts and any logits of guessing, as (R, J) estimates
-from the first group and from the second.
+Each linking takes those items as estimated in a first group and in a second, and gives the A and B
+by which an ability u on the second scale is A u + B on the first. Their error is the delta
+method's, as in Ogasawara (2000, 2001).
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
-from scipy.special import expit
 
 from simstudy.common.status import Status
-from simstudy.numerics import statuses
-from simstudy.numerics.arrays import Floats, Ints, any_in_row
-from simstudy.numerics.estimate import Estimate, Term, propagate
-from simstudy.numerics.minimize import Evaluation, minimize
+from simstudy.irt.curves import Curves
+from simstudy.irt.grids import Grid
+from simstudy.irt.item_set import ItemSet, ScaleLink
+from simstudy.irt.layout import ItemLayout
+from simstudy.numerics.arrays import Floats, Ints
+from simstudy.numerics.estimate import Estimate, propagate
+from simstudy.numerics.implicit import Slopes, minimiser
 
-_NODES, _WEIGHTS = hermegauss(30)
-_WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
-_LINE = np.vander(_NODES, 2)  # (Q, 2): the derivatives of stretch * node + shift
-_TOLERANCE = 1e-8  # on the Newton decrement
-
-
-class ScaleLink(NamedTuple):
-    """An ability of t on one scale is stretch * t + shift on the other. Each is (R, 1)."""
-
-    stretch: Estimate
-    shift: Estimate
-
-    def inverse(self) -> ScaleLink:
-        return ScaleLink(1 / self.stretch, -1 * self.shift / self.stretch)
+_STRETCH_RANGE = (0.5, 2.0)  # of a starting value
+_SHIFT_RANGE = (-3.0, 3.0)
+_LEAST_SLOPE = 0.2  # the anchor's mean, for those starting values
 
 
-def mean_mean(first: list[Estimate], second: list[Estimate]) -> ScaleLink:
-    """From the first scale to the second, matching the mean slope a and the mean difficulty b.
+class Abilities(NamedTuple):
+    """Where curves are compared: on the first scale and, for a symmetric criterion, the second."""
 
-    stretch = mean a1 / mean a2, and shift = mean b2 - stretch mean b1 (Loyd & Hoover 1980). The
-    error is the delta method's, as in Ogasawara (2000).
-    """
-
-    def mean_difficulty(items: list[Estimate]) -> Estimate:
-        slopes, intercepts, *_ = items
-        return (-1 * intercepts / slopes).mean()
-
-    stretch = first[0].mean() / second[0].mean()
-    return ScaleLink(stretch, mean_difficulty(second) - stretch * mean_difficulty(first))
+    first: Grid
+    second: Grid | None = None
 
 
-def stocking_lord(first: list[Estimate], second: list[Estimate]) -> ScaleLink:
-    """From the first scale to the second, matching expected scores (Stocking & Lord 1983).
-
-    With T the expected proportion correct and r(t) = T2(stretch t + shift) - T1(t), it minimises
-    the mean of r(t)^2 over standard normal t. Its error follows from the implicit function theorem:
-    the gradient g, the mean of r T2' (t, 1), stays 0, so the link moves by -H^-1 dg (Ogasawara
-    2001). Below, r is the `gap` and T2' the `rise`.
-    """
-    count = len(first[0].value)
-    target = _TestCurve([kind.value for kind in first], np.tile(_NODES, (count, 1)))
-
-    def curve_at(link: Floats, rows: Ints) -> _TestCurve:
-        return _TestCurve([kind.value[rows] for kind in second], np.matvec(_LINE, link))
-
-    def objective(link: Floats, rows: Ints, with_hessian: bool) -> Evaluation:
-        curve = curve_at(link, rows)
-        gap = curve.expected - target.expected[rows]
-        gradient = np.vecmat(_WEIGHTS * gap * curve.rise, _LINE)
-        curvature = _WEIGHTS * (curve.rise**2 + gap * curve.bend)
-        hessian = (_LINE.T * curvature[:, None]) @ _LINE
-        return Evaluation(np.vecdot(gap * gap, _WEIGHTS) / 2, gradient, hessian)
-
-    failed = any_in_row(np.isnan(first[0].value + second[0].value))
-    start = np.where(failed[:, None], np.nan, [1.0, 0.0])
-    minimum = minimize(objective, start, _TOLERANCE, longest_step=1.0)
-
-    # How the link responds to the gap and to the rise at each node, as (R, 2, Q)
-    curve = curve_at(minimum.point, np.arange(count))
-    gap = curve.expected - target.expected
-    response = -minimum.root @ minimum.root.mT @ (_LINE.T * _WEIGHTS)
-    to_gap = response * curve.rise[:, None]
-    to_rise = response * gap[:, None]
-
-    terms: list[Term] = []  # without guessing, the last of the derivatives goes unused
-    for kind, of_expected in zip(first, target.expected_derivatives(), strict=False):
-        terms.append((-to_gap @ of_expected, kind))
-    for kind, of_expected, of_rise in zip(
-        second, curve.expected_derivatives(), curve.rise_derivatives(), strict=False
-    ):
-        terms.append((to_gap @ of_expected + to_rise @ of_rise, kind))
-    link = propagate(minimum.point, *terms)
-    link = link.flagged(statuses.failed(minimum.status), Status.NOT_CONVERGED)
-    return ScaleLink(link[0], link[1])
+def mean_mean(first: ItemSet, second: ItemSet, abilities: Abilities) -> ScaleLink:
+    """A = mean a2 / mean a1 (Loyd & Hoover 1980)."""
+    return _matching_difficulties(first, second, second.slopes.mean() / first.slopes.mean())
 
 
-class _TestCurve:
-    """The expected proportion correct at (R, Q) abilities, and its first two derivatives there."""
+def mean_sigma(first: ItemSet, second: ItemSet, abilities: Abilities) -> ScaleLink:
+    """A = SD b1 / SD b2, over all the thresholds (Marco 1977)."""
 
-    def __init__(self, parameters: list[Floats], abilities: Floats) -> None:
-        self.slopes = parameters[0][:, None]
-        intercepts = parameters[1][:, None]
-        if len(parameters) == 3:
-            self.guess = expit(parameters[2][:, None])
-        else:
-            self.guess = np.zeros_like(self.slopes)
-        self.items = self.slopes.shape[2]
-        self.abilities = abilities[..., None]
-        self.know = expit(self.slopes * self.abilities + intercepts)  # (R, Q, J)
-        # An item's share of the expected proportion has these derivatives in its logit.
-        self.item_rise = (1 - self.guess) * self.know * (1 - self.know) / self.items
-        self.item_bend = self.item_rise * (1 - 2 * self.know)
-        self.expected = np.mean(self.guess + (1 - self.guess) * self.know, axis=2)
-        self.rise = np.vecdot(self.item_rise, self.slopes)
-        self.bend = np.vecdot(self.item_bend, self.slopes**2)
+    def variance(values: Estimate) -> Estimate:
+        return ((values - values.mean()) ** 2).mean()
 
-    def expected_derivatives(self) -> list[Floats]:
-        """(R, Q, J) each: in the slopes, the intercepts and the logits of guessing."""
-        by_guessing = self.guess * (1 - self.guess) * (1 - self.know) / self.items
-        return [self.item_rise * self.abilities, self.item_rise, by_guessing]
-
-    def rise_derivatives(self) -> list[Floats]:
-        """The same for `rise`."""
-        by_intercept = self.slopes * self.item_bend
-        by_slope = self.item_rise + by_intercept * self.abilities
-        by_guessing = -self.guess * self.slopes * self.item_rise
-        return [by_slope, by_intercept, by_guessing]
+    stretch = (variance(first.difficulties) / variance(second.difficulties)) ** 0.5
+    return _matching_difficulties(first, second, stretch)
 
 
-LINKINGS = {"stocking-lord": stocking_lord, "mean-mean": mean_mean}
+def haebara(first: ItemSet, second: ItemSet, abilities: Abilities) -> ScaleLink:
+    """Matches the probability of every category of every item (Haebara 1980)."""
+    cells = len(first.layout.cell_items)
+    return _matching_curves(first, second, abilities, lambda gaps: gaps / cells)
+
+
+def stocking_lord(first: ItemSet, second: ItemSet, abilities: Abilities) -> ScaleLink:
+    """Matches the expected score (Stocking & Lord 1983)."""
+    worth = first.layout.cell_scores / first.layout.top_score
+
+    def weighed(gaps: Floats) -> Floats:
+        return worth[:, None] * (worth[None] @ gaps)
+
+    return _matching_curves(first, second, abilities, weighed)
+
+
+LINKINGS = {
+    "stocking-lord": stocking_lord,
+    "haebara": haebara,
+    "mean-mean": mean_mean,
+    "mean-sigma": mean_sigma,
+}
+
+type _Weighing = Callable[[Floats], Floats]
+"""Multiplies the (R, cells, Q) gaps r between two sets of probabilities by a symmetric W."""
+
+
+def rough_link(layout: ItemLayout, first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """A and B to start from. The second (R, k) parameters are a A and d + a B of the first."""
+
+    def means(values: Floats) -> tuple[Floats, Floats]:
+        slope = np.maximum(values[:, layout.slopes].mean(axis=1), _LEAST_SLOPE)
+        return slope, values[:, layout.intercepts].mean(axis=1)
+
+    first_slope, first_intercept = means(first)
+    second_slope, second_intercept = means(second)
+    stretch = np.clip(second_slope / first_slope, *_STRETCH_RANGE)
+    return stretch, np.clip((second_intercept - first_intercept) / first_slope, *_SHIFT_RANGE)
+
+
+def _matching_difficulties(first: ItemSet, second: ItemSet, stretch: Estimate) -> ScaleLink:
+    """B = mean b1 - A mean b2."""
+    return ScaleLink(stretch, first.difficulties.mean() - stretch * second.difficulties.mean())
+
+
+def _matching_curves(
+    first: ItemSet, second: ItemSet, abilities: Abilities, weighed: _Weighing
+) -> ScaleLink:
+    """Finds the line from the first scale to the second that minimises the mean of r' W r."""
+    forward = _Comparison(first, second, abilities.first, weighed)
+    backward = None
+    if abilities.second:
+        backward = _Comparison(second, first, abilities.second, weighed)
+
+    def criterion(line: Floats, rows: Ints) -> Slopes:
+        value, in_line, in_first, in_second = forward.at(line, rows)
+        if backward:
+            slope, offset = line.T
+            inverse = np.stack([1 / slope, -offset / slope], axis=1)
+            more, in_inverse, more_in_second, more_in_first = backward.at(inverse, rows)
+            by_slope = -np.vecdot(in_inverse, inverse) / slope
+            in_line += np.stack([by_slope, -in_inverse[:, 1] / slope], axis=1)
+            value = np.where(slope > 0, value + more, np.inf)  # no step may jump the pole at 0
+            in_first += more_in_first
+            in_second += more_in_second
+        return Slopes(value, in_line, np.hstack([in_first, in_second]))
+
+    start = rough_link(first.layout, second.values, first.values)
+    found = minimiser(criterion, np.stack(start, axis=1))
+    in_first, in_second = np.split(found.jacobian, [first.layout.size], axis=2)
+    line = propagate(found.point, *first.terms(in_first), *second.terms(in_second))
+    line = line.flagged(found.failed, Status.NOT_CONVERGED)
+    return ScaleLink(line[0], line[1]).inverse()
+
+
+class _Comparison:
+    """Of the `target` items at the grid's nodes t with the `moving` ones at slope * t + offset."""
+
+    def __init__(self, target: ItemSet, moving: ItemSet, grid: Grid, weighed: _Weighing) -> None:
+        self.target = target
+        self.moving = moving
+        self.weights = grid.weights
+        self.powers = np.vander(grid.nodes, 2)  # (Q, 2)
+        self.weighed = weighed
+
+    def at(self, line: Floats, rows: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+        """Half the criterion, and its gradients in the line, the target items and the moving."""
+        target = Curves(self.target.layout, self.target.values[rows], self.powers[:, 0])
+        moving = Curves(self.moving.layout, self.moving.values[rows], np.matvec(self.powers, line))
+        gaps = moving.probabilities - target.probabilities
+        pull = self.weighed(gaps) * self.weights
+        value = np.vecdot(pull, gaps).sum(axis=1) / 2
+        in_target = target.gradient(-pull * target.probabilities)
+        in_moving = moving.gradient(pull * moving.probabilities)
+        in_line = np.vecmat(moving.rise(in_moving), self.powers)
+        return value, in_line, in_target.sum(axis=2), in_moving.sum(axis=2)

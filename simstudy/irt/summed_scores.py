@@ -1,9 +1,15 @@
-"""The distribution of the number correct, by the recursion of Lord & Wingersky (1984)."""
+"""The distribution of the summed score, by the recursion of Lord & Wingersky (1984).
+
+Thissen, Pommerich, Billeaud & Williams (1995) extend it to polytomous items. There are J items,
+a top score of S, and Q abilities.
+"""
 
 import numpy as np
 
-from simstudy.irt.items import Grid, logits
-from simstudy.numerics.arrays import Floats
+from simstudy.irt.curves import Curves
+from simstudy.irt.grids import Grid
+from simstudy.irt.item_set import ItemSet
+from simstudy.numerics.arrays import Floats, Ints
 from simstudy.numerics.compiled import LANES, compiled
 from simstudy.numerics.estimate import Estimate, propagate
 
@@ -12,81 +18,143 @@ _NEGLIGIBLE = 1e-230  # below this, a probability may owe its digits to the floo
 _SMALLEST_DIVISOR = 1e-300
 
 
-def score_probabilities(
-    grid: Grid, slopes: Estimate, intercepts: Estimate, guessing_logits: Estimate | None = None
-) -> Estimate:
-    """P(number correct = 0, ..., J) in the population `grid`, from (R, J) item parameters."""
-    # Nodes of no weight round the count up, so that the compiled loops vectorise fully.
-    padding = (0, -len(grid.nodes) % LANES)
-    grid = Grid(np.pad(grid.nodes, padding), np.pad(grid.weights, padding))
-    odds = np.exp(logits(slopes.value, intercepts.value, grid.nodes))
-    wrong = 1 / (1 + odds)
-    correct = odds * wrong
-    if guessing_logits is None:
-        by_intercept = correct * wrong
-        parameters = [slopes, intercepts]
-        derivatives = [by_intercept * grid.nodes, by_intercept]
+def score_probabilities(items: ItemSet, grid: Grid) -> Estimate:
+    """P(summed score = 0, ..., S) in the population `grid`."""
+    layout = items.layout
+    nodes, weights = grid.padded(LANES)
+    curves = Curves(layout, items.values, nodes)
+    chances = curves.probabilities
+    value = np.empty((len(chances), layout.top_score + 1))
+    jacobian = np.zeros((*value.shape, layout.size))
+    if layout.top_score == layout.items:
+        derivatives = curves.gradient(chances * layout.cell_scores[:, None])
+        for r in range(len(value)):
+            full = _convolved(chances[r], layout.categories, weights)
+            value[r] = full.sum(axis=1)
+            _binary_jacobian(full, chances[r], derivatives[r], layout.item_columns, jacobian[r])
     else:
-        guess = 1 / (1 + np.exp(-guessing_logits.value[..., None]))
-        by_intercept = (1 - guess) * correct * wrong
-        correct = correct + guess * wrong
-        wrong = (1 - guess) * wrong
-        parameters = [slopes, intercepts, guessing_logits]
-        derivatives = [by_intercept * grid.nodes, by_intercept, guess * wrong]
-    value, jacobians = _with_jacobians(correct, wrong, np.stack(derivatives), grid.weights)
-    return propagate(value, *zip(jacobians, parameters, strict=True))
+        for r in range(len(value)):
+            value[r] = _convolved(chances[r], layout.categories, weights).sum(axis=1)
+            gradients = Curves(layout, items.values[r, None], nodes).cell_gradients()[0]
+            derivatives = gradients * chances[r, :, None]
+            columns = layout.item_columns
+            _jacobian(chances[r], layout.categories, weights, derivatives, columns, jacobian[r])
+    return propagate(value, *items.terms(jacobian))
+
+
+def conditional_probabilities(curves: Curves) -> Floats:
+    """(S + 1, Q): P(summed score | ability), for one set of items."""
+    (chances,) = curves.probabilities
+    return _convolved(chances, curves.layout.categories, np.ones(chances.shape[1]))
 
 
 @compiled
-def conditional_probabilities(correct: Floats, wrong: Floats) -> Floats:
-    """(J + 1, Q): P(number correct | ability), from (J, Q) probabilities of each response.
+def _convolved(chances: Floats, categories: Ints, weights: Floats) -> Floats:
+    """(S + 1, Q): the weights times P(summed score | ability), from (cells, Q) probabilities."""
+    table = np.empty((len(chances) - len(categories) + 1, len(weights)))
+    for q in range(len(weights)):
+        table[0, q] = weights[q]
+    _add_items(table, 0, chances, categories)
+    return table
 
-    Each item in turn takes f(k) to f(k) wrong + f(k - 1) correct (Lord & Wingersky 1984).
+
+@compiled
+def _add_items(table: Floats, top: int, chances: Floats, categories: Ints) -> int:
+    """Each item in turn takes f(s) to the sum of f(s - k) P(k), in place. Returns the new `top`."""
+    nodes = table.shape[1]
+    total = np.empty(nodes)
+    first_cell = 0
+    for count in categories:
+        for step in range(top + count):
+            score = top + count - 1 - step  # downwards, so that what is needed is not overwritten
+            total[:] = 0.0
+            for k in range(max(0, score - top), min(count, score + 1)):
+                for q in range(nodes):
+                    total[q] += table[score - k, q] * chances[first_cell + k, q]
+            for q in range(nodes):
+                table[score, q] = max(total[q], _FLOOR)
+        top += count - 1
+        first_cell += count
+    return top
+
+
+@compiled
+def _jacobian(
+    chances: Floats,
+    categories: Ints,
+    weights: Floats,
+    derivatives: Floats,
+    columns: Ints,
+    jacobian: Floats,
+) -> None:
+    """Fill the (S + 1, parameters) Jacobian, from the (cells, width, Q) derivatives of the chances.
+
+    If f is the score distribution without item j, dP(s) / dP_j(k) = f(s - k). The items are halved
+    again and again, and the table at each depth has all but the part that holds item j. So each
+    item is added about log2 J times, and not J times.
     """
-    items, nodes = correct.shape
-    chances = np.zeros((items + 1, nodes))
-    one_fewer = np.empty(nodes)
-    chances[0] = 1
+    items = len(categories)
+    nodes = len(weights)
+    first_cells = np.zeros(items + 1, dtype=np.int64)
     for j in range(items):
-        one_fewer[:] = 0
-        for k in range(j + 2):
-            for q in range(nodes):
-                before = chances[k, q]
-                chances[k, q] = max(before * wrong[j, q] + one_fewer[q] * correct[j, q], _FLOOR)
-                one_fewer[q] = before
-    return chances
+        first_cells[j + 1] = first_cells[j] + categories[j]
+    depths = 0
+    while 1 << depths < items:
+        depths += 1
+    tables = np.empty((depths + 1, len(jacobian), nodes))  # the last has no items
+    tops = np.zeros(depths + 1, dtype=np.int64)
+    for q in range(nodes):
+        tables[depths, 0, q] = weights[q]
 
-
-@compiled
-def _with_jacobians(
-    correct: Floats, wrong: Floats, derivatives: Floats, weights: Floats
-) -> tuple[Floats, Floats]:
-    """The probabilities (R, J + 1) and, for each kind of item parameter, a Jacobian (R, J + 1, J).
-
-    If f is the score distribution without item j, dP(k) / dP_j = f(k - 1) - f(k). `derivatives`
-    are those of P_j, the chance of a correct response, in item j's parameters: (kinds, R, J, Q).
-    """
-    kinds, replications, items, nodes = derivatives.shape
-    value = np.zeros((replications, items + 1))
-    jacobians = np.zeros((kinds, replications, items + 1, items))
-    without = np.empty((items, nodes))
-    work = np.empty((3, nodes))
-    for r in range(replications):
-        full = conditional_probabilities(correct[r], wrong[r])
-        for k in range(items + 1):
-            for q in range(nodes):
-                full[k, q] *= weights[q]
-                value[r, k] += full[k, q]
-        for j in range(items):
-            _remove_item(full, correct[r, j], wrong[r, j], without, work)
-            for kind in range(kinds):
-                for k in range(items):
+    for j in range(items):
+        for step in range(depths):
+            depth = depths - 1 - step
+            if j % (1 << depth) == 0:  # j begins a part of this size, so add the part beside it
+                for score in range(tops[depth + 1] + 1):
+                    for q in range(nodes):
+                        tables[depth, score, q] = tables[depth + 1, score, q]
+                first = min(j ^ (1 << depth), items)
+                stop = min(first + (1 << depth), items)
+                tops[depth] = _add_items(
+                    tables[depth],
+                    tops[depth + 1],
+                    chances[first_cells[first] :],
+                    categories[first:stop],
+                )
+        for k in range(categories[j]):
+            for place in range(columns.shape[1]):
+                if columns[j, place] < 0:
+                    break
+                for score in range(tops[0] + 1):
                     moved = 0.0
                     for q in range(nodes):
-                        moved += without[k, q] * derivatives[kind, r, j, q]
-                    jacobians[kind, r, k, j] -= moved
-                    jacobians[kind, r, k + 1, j] += moved
-    return value, jacobians
+                        moved += tables[0, score, q] * derivatives[first_cells[j] + k, place, q]
+                    jacobian[score + k, columns[j, place]] += moved
+
+
+@compiled
+def _binary_jacobian(
+    full: Floats, chances: Floats, derivatives: Floats, columns: Ints, jacobian: Floats
+) -> None:
+    """`_jacobian` for right-or-wrong items, each of which can be taken out of the `full` table.
+
+    dP(s) / dP_j(1) = f(s - 1) - f(s), and `derivatives` (parameters, Q) are those of P_j(1).
+    """
+    items = len(columns)
+    nodes = full.shape[1]
+    without = np.empty((items, nodes))
+    work = np.empty((3, nodes))
+    for j in range(items):
+        _remove_item(full, chances[2 * j + 1], chances[2 * j], without, work)
+        for column in columns[j]:
+            if column < 0:
+                break
+            for score in range(items):
+                moved = 0.0
+                for q in range(nodes):
+                    moved += without[score, q] * derivatives[column, q]
+                jacobian[score, column] -= moved
+                jacobian[score + 1, column] += moved
 
 
 @compiled

@@ -13,6 +13,10 @@ _WHOLE_KEYS = {
     "items.model": "Item model",
     "items.D": "$D$",
     "items.parameterisation": "Item parameters",
+    "items.polytomous": "Polytomous items",
+    "x.model": "Item model of X",
+    "y.model": "Item model of Y",
+    "anchor.model": "Item model of the anchor",
     "x.items": "Length of X",
     "y.items": "Length of Y",
     "anchor.items": "Anchor length",
@@ -39,6 +43,7 @@ _LAST_PARTS = {
     "a": "Slopes",
     "b": "Difficulties",
     "c": "Guessing",
+    "spacing": "Threshold spacing",
     "shift": "Difficulty shift",
     "spread": "Difficulty spread",
     "file": "Items",
@@ -65,7 +70,13 @@ _LAST_PARTS = {
 }
 
 # By a setting's last part. These say what they are a level of, so can stand alone.
-_MODELS: dict[Level, str] = {"rasch": "Rasch", "2pl": "2PL", "3pl": "3PL"}
+_MODELS: dict[Level, str] = {
+    "rasch": "Rasch",
+    "2pl": "2PL",
+    "3pl": "3PL",
+    "gpcm": "GPCM",
+    "grm": "GRM",
+}
 _PRESMOOTHERS = _MODELS | {"none": "unsmoothed", "loglinear": "log-linear"}
 _LEVELS: dict[str, dict[Level, str]] = {
     "design": {
@@ -101,7 +112,19 @@ _LEVELS: dict[str, dict[Level, str]] = {
         "sandwich": "sandwich SE",
         "corrected": "corrected SE",
     },
-    "scale_linking": {"stocking-lord": "Stocking-Lord", "mean-mean": "mean-mean"},
+    "scale_linking": {
+        "stocking-lord": "Stocking-Lord",
+        "haebara": "Haebara",
+        "mean-mean": "mean-mean",
+        "mean-sigma": "mean-sigma",
+    },
+    "calibration": {
+        "separate": "separate",
+        "concurrent": "concurrent",
+        "fixed-anchor": "fixed anchor",
+    },
+    "symmetric_linking": {True: "symmetric", False: "one-directional"},
+    "polytomous": _MODELS,
     "cross": {"full": "all cross terms", "[]": "no cross terms"},
     "method": {
         "kernel": "kernel",
@@ -113,9 +136,20 @@ _LEVELS: dict[str, dict[Level, str]] = {
         "tucker": "Tucker",
         "levine": "Levine",
         "circle-arc": "circle-arc",
+        "true-score": "true score",
     },
 }
-_PROPER_NAMES = ("Monte", "Rasch", "Gaussian", "Silverman", "Tucker", "Levine", "Mersenne")
+_PROPER_NAMES = (
+    "Monte",
+    "Rasch",
+    "Gaussian",
+    "Silverman",
+    "Tucker",
+    "Levine",
+    "Mersenne",
+    "Haebara",
+    "Stocking",
+)
 _DISTRIBUTION = re.compile(r"(uniform|normal|lognormal|beta) \[(.*)\]")
 _NUMBER = re.compile(r"-?[\d.]+")
 _LISTS = re.compile(r"\[[\[\]\d\s.,e+-]*\]")

@@ -73,7 +73,7 @@ class ExhibitSpec(Options):
     """[lowest, highest]: the scores to show, or to average over."""
     weights: Any = "population"
     """Of the scores in a mean: "population", "equal", a list, or a table from scores to weights."""
-    criterion: Literal["common", "own", "identity"] | None = None
+    criterion: Literal["common", "own", "identity", "true-score"] | None = None
     """The truth, if not the report's."""
     reference: str | None = None
     """The method from which differences are taken, if not the report's."""

@@ -20,6 +20,7 @@ _ERRORS = ("asee", "asee_mod", "se")
 _SINGULAR = [Status.SLOPE_AT_BOUND.label, Status.NO_STANDARD_ERROR.label]  # errors are unsteady
 _RUNNING_TIME = re.compile(r"(?i)time(?!s)|elapsed|duration|seconds|(^|_)(secs?|ms|cpu)($|_)")
 _PLACES = ("replication", "form", "test", "item", "score")  # the columns that locate a number
+_NOT_IN_FORMAT_1 = ("A", "B")  # the constants of a scale link
 _NO_QUANTITY = {"value": np.float64("nan"), "se": np.float64("nan")}
 
 
@@ -87,9 +88,13 @@ def _of_quantities(
     """A replication has rows only for the quantities that exist in it."""
     old = _by_quantity_and_replication(old_columns)
     new = _by_quantity_and_replication(new_columns)
+    old_names = {name for name, _ in old}
+    new_names = {name for name, _ in new}
     first: dict[str, Disagreement] = {}  # of each quantity
     for name, replication in old | new:
         if name in first or _RUNNING_TIME.search(name):
+            continue
+        if name in _NOT_IN_FORMAT_1 and (name not in old_names or name not in new_names):
             continue
         before = old.get((name, replication), _NO_QUANTITY)
         after = new.get((name, replication), _NO_QUANTITY)

@@ -37,6 +37,16 @@ class ConditionRecord:
         return self.points("x") * sum(self.replications.values())
 
     @property
+    def population_sets(self) -> list[str]:
+        """The data sets in which it has a file that belongs to no method."""
+        data_sets = ["populations", "items"]
+        if any(self.settings[test].get("categories") for test in ("x", "y", "anchor")):
+            data_sets.append("thresholds")
+        if self.settings["population"] != "table":
+            data_sets.append("true_scores")
+        return data_sets
+
+    @property
     def key(self) -> tuple[tuple[str, Level], ...]:
         return key_of(self.levels)
 

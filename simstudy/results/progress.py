@@ -98,7 +98,8 @@ def _lacking(inventory: Inventory, condition: int, method: int, results: list[ra
         lacking.append("quantities")
     if not inventory.of("truth", condition, method):
         lacking.append("truth")
-    for data_set in ("populations", "items"):
-        if not inventory.of(data_set, condition):
+    for data_set in inventory.manifest.conditions[condition].population_sets:
+        # A run of format 1 is whole without true scores, though `run` adds them.
+        if not inventory.of(data_set, condition) and data_set != "true_scores":
             lacking.append(data_set)
     return lacking

@@ -37,6 +37,8 @@ COLUMNS = {  # after the grid factors
     "truth": {"method": "str", "score": "float", "equated": "float"},
     "populations": {"form": "str", "score": "float", "probability": "float", "criterion": "float"},
     "items": {"test": "str", "item": "int", "a": "float", "b": "float", "c": "float"},
+    "thresholds": {"test": "str", "item": "int", "model": "str", "category": "int", "b": "float"},
+    "true_scores": {"score": "float", "criterion": "float"},
 }
 CHECKS = "checks/"  # under which shards keep a few replications that they all compute
 COLUMNS |= {CHECKS + name: COLUMNS[name] for name in ("results", "quantities")}

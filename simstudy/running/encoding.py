@@ -9,7 +9,8 @@ import numpy as np
 from simstudy.common.errors import InputError
 from simstudy.common.status import Status
 from simstudy.generation.sampler import Sampler
-from simstudy.generation.truth import target_population
+from simstudy.generation.truth import target_population, true_score_function
+from simstudy.irt.items import Items
 from simstudy.numerics.arrays import Floats, Ints
 from simstudy.results.tables import NEEDS_EXAMINEES, Labels, Notes
 from simstudy.running.replicate import Outcome
@@ -81,9 +82,27 @@ def population_tables(sampler: Sampler) -> Iterator[FileContents]:
         columns["test"] += [test] * len(items)
         columns["item"] += range(1, len(items) + 1)
         columns["a"] += list(items.a)
-        columns["b"] += list(items.b)
+        columns["b"] += list(items.locations)
         columns["c"] += list(items.c)
     yield "items", columns, {}
+
+    if not all(items.is_binary for items in sampler.items.values()):
+        yield "thresholds", _thresholds(sampler.items), {}
+    if (true_scores := true_score_function(sampler)) is not None:
+        yield "true_scores", {"score": target.scores["x"], "criterion": true_scores}, {}
+
+
+def _thresholds(tests: dict[str, Items]) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = defaultdict(list)
+    for test, items in tests.items():
+        layout = items.layout
+        owners = layout.threshold_items
+        columns["test"] += [test] * len(owners)
+        columns["item"] += list(owners + 1)
+        columns["model"] += [items.models[item].name for item in owners]
+        columns["category"] += list(layout.cell_scores[layout.cell_scores > 0])
+        columns["b"] += list(items.b)
+    return columns
 
 
 def _notes(outcome: Outcome, replications: Sequence[int]) -> Notes:

@@ -1,13 +1,15 @@
 """Tables of one replication's results, data and fits."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from simstudy.equating.designs import Design
 from simstudy.equating.methods import MarginMethod
 from simstudy.equating.presmooth import IrtFit
 from simstudy.equating.sample import Group
+from simstudy.irt.item_set import ItemSet
 from simstudy.running.replicate import Outcome
 
 
@@ -62,14 +64,25 @@ def probabilities(data: Design, methods: dict[str, MarginMethod]) -> pd.DataFram
 
 
 def fitted_items(data: Design, methods: dict[str, MarginMethod]) -> pd.DataFrame:
+    """A row for each item. If any is polytomous, b is the mean of its thresholds b1, b2, ..."""
     rows = []
     for name, method in methods.items():
         for group in data.groups.values():
             fit = method.presmoother.fit(group)
-            if not isinstance(fit, IrtFit):
-                continue
-            a, d, *guessing = [kind.value[0] for kind in fit.parameters]
-            c = expit(guessing[0]) if guessing else np.where(np.isnan(a), np.nan, 0.0)
-            for item, parameters in enumerate(zip(a, -d / a, c, strict=True), start=1):
-                rows.append((name, group.name, item, *parameters))
-    return pd.DataFrame(rows, columns=["method", "group", "item", "a", "b", "c"])
+            if isinstance(fit, IrtFit):
+                labels = {"method": name, "group": group.name}
+                rows += [labels | item for item in _item_rows(fit.calibrated.items)]
+    return pd.DataFrame(rows or None, columns=None if rows else ["method", "group", "item", *"abc"])
+
+
+def _item_rows(items: ItemSet) -> Iterator[dict[str, float]]:
+    layout = items.layout
+    a = items.slopes.value[0]
+    c = np.where(np.isnan(a), np.nan, 0.0)
+    c[layout.guesses] = items.chances.value[0]
+    thresholds = np.split(items.difficulties.value[0], layout.first_thresholds[1:])
+    for item, b in enumerate(thresholds):
+        row = {"item": item + 1, "a": a[item], "b": b.mean(), "c": c[item]}
+        if layout.top_score > layout.items:
+            row |= {f"b{category}": value for category, value in enumerate(b, start=1)}
+        yield row

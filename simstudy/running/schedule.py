@@ -139,7 +139,8 @@ class Schedule:
         return place in self.asked and name in self.asked[place].methods
 
     def _population_tasks(self, place: int, methods: list[NamedMethod]) -> Iterator[Task]:
-        if not (self.inventory.of("items", place) and self.inventory.of("populations", place)):
+        data_sets = self.manifest.conditions[place].population_sets
+        if not all(self.inventory.of(data_set, place) for data_set in data_sets):
             yield self.task(place, [])
         lacking = []
         for method in methods:

@@ -6,7 +6,7 @@ from simstudy.equating.designs import DESIGNS
 from simstudy.generation.abilities import Abilities, BetaAbilities, Component, ScaledAbilities
 from simstudy.generation.from_items import ItemMechanism
 from simstudy.generation.from_tables import TableMechanism
-from simstudy.generation.item_sets import ItemPlan, ItemValues, RandomValues
+from simstudy.generation.item_sets import ItemPlan, ItemValues, RandomValues, StepPlan
 from simstudy.generation.populations import Mechanism
 from simstudy.generation.sampler import Blueprint
 from simstudy.generation.streams import NumpySeeding, RSeeding, Seeding
@@ -93,7 +93,17 @@ def _item_plan(settings: Settings, test: str) -> ItemPlan:
         shift=form.shift,
         spread=form.spread,
         seeding=_item_seeding(settings, test, form.seed),
+        steps=_steps(form, count),
     )
+
+
+def _steps(form: Form, count: int) -> StepPlan | None:
+    if not isinstance(form.categories, tuple):
+        return None
+    model = resolved(form.model)
+    models = (model,) * count if isinstance(model, str) else model
+    spacing = 0.0 if form.thresholds else _item_values(form.spacing)
+    return StepPlan(form.categories, models, spacing, form.thresholds or ())
 
 
 def _item_values(parameter: Parameter | None) -> ItemValues:

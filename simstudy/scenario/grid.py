@@ -156,6 +156,6 @@ def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 def _is_one_value(key: str, table: Mapping[str, Any]) -> bool:
     """Whether the table is a distribution of item parameters, or a presmoothing model."""
-    if key.rpartition(".")[2] in ("a", "b", "c"):
+    if key.rpartition(".")[2] in ("a", "b", "c", "spacing"):
         return any(family in table for family in ParameterDistribution.model_fields)
     return key.endswith("presmooth") and isinstance(table.get("model"), str)

@@ -5,6 +5,7 @@ nothing that the condition has no use for. So scenarios that mean the same draw 
 """
 
 from operator import attrgetter
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ import numpy as np
 from simstudy.common.errors import SettingError
 from simstudy.common.options import Options
 from simstudy.equating.designs import DESIGNS, Role
+from simstudy.irt.models import POLYTOMOUS
+from simstudy.scenario.categories import category_sources, polytomous_settings
 from simstudy.scenario.named_files import NamedFiles
 from simstudy.scenario.settings import (
     MAX_EXAMINEES,
@@ -25,6 +28,7 @@ from simstudy.scenario.settings import (
     ParameterDistribution,
     Settings,
     TableSettings,
+    resolved,
 )
 
 # A beta-binomial test is like these items on the logit of the true proportion correct.
@@ -69,7 +73,7 @@ class _Resolver:
         self.files = files
         self.used: set[str] = set()
         self.digests: dict[str, str] = {}  # of the files, by the key that names each
-        self.file_columns: dict[str, tuple[float, ...]] = {}
+        self.file_columns: dict[str, tuple[Any, ...]] = {}
         self.design = DESIGNS[self.take("design")]
         self.internal = self.design.has(Role.ANCHOR) and self.take("anchor.internal")
 
@@ -138,7 +142,11 @@ class _Resolver:
             sections["items"] = ItemDefaults(D=self.take("items.D"))
         lengths = self._lengths(parameters)
         for test in parameters:
-            sections[test] = self._test(test, parameters[test], lengths[test])
+            own = lengths[test]
+            if self.internal and test != "anchor":
+                own -= lengths["anchor"]
+            sections[test] = self._test(test, parameters[test], lengths[test], own)
+        self._check_top_scores({test: sections[test] for test in parameters})
         for group in self.given.groups:
             sections[group] = self._group(group, is_beta)
         return sections
@@ -155,17 +163,31 @@ class _Resolver:
             raise SettingError(f"{group}.skewness", "give a skewness or a mixture, not both")
         return GroupSettings(n=self.take(f"{group}.n", "n", otherwise=USUAL["n"]), **ability)
 
-    def _test(self, test: str, parameters: dict[str, Any], length: int) -> Form:
-        settings = dict(parameters)
+    def _test(self, test: str, parameters: dict[str, Any], length: int, own: int) -> Form:
+        settings = {letter: parameters[letter] for letter in "abc"}
+        settings |= polytomous_settings(test, parameters, own, self.take)
         settings["items"] = length
         settings["shift"] = self.take(f"{test}.shift")
         if not isinstance(parameters["b"], float):
             settings["spread"] = self.take(f"{test}.spread")
-        if any(isinstance(source, ParameterDistribution) for source in parameters.values()):
+        if any(isinstance(source, ParameterDistribution) for source in settings.values()):
             settings["seed"] = self.take(f"{test}.seed")
         if test == "anchor":
             return Anchor(**settings, internal=self.internal)
         return Form(**settings)
+
+    def _check_top_scores(self, tests: dict[str, Form]) -> None:
+        def further_points(test: str) -> int:
+            categories = tests[test].categories
+            return sum(categories) - 2 * len(categories) if isinstance(categories, tuple) else 0
+
+        for test, form in tests.items():
+            top = resolved(form.items) + further_points(test)
+            if self.internal and test != "anchor":
+                top += further_points("anchor")
+            if top > MAX_ITEMS:
+                fault = f"the top score is {top}; use fewer items or categories, for {MAX_ITEMS}"
+                raise SettingError(f"{test}.categories", fault)
 
     def _parameters(self, test: str) -> dict[str, Any]:
         """a, b and c: from the test's section, or else its file, or else the section `items`."""
@@ -180,14 +202,18 @@ class _Resolver:
 
         model = self.take("items.model")
         a = self._rasch_slope(test) if model == "rasch" else first_given("a", usual["a"])
-        b = first_given("b", usual["b"])
+        sources = category_sources(test, self.take)
+        if thresholds := sources.get("thresholds"):
+            b = tuple(fmean(each) for each in thresholds)
+        else:
+            b = first_given("b", usual["b"])
         if model == "3pl":
             c = first_given("c", usual["c"])
-        elif model is None:
+        elif model is None or model in POLYTOMOUS:
             c = first_given("c", 0.0)
         else:
             c = 0.0
-        return {"a": a, "b": b, "c": c}
+        return {"a": a, "b": b, "c": c} | sources
 
     def _rasch_slope(self, test: str) -> Any:
         for key in (f"{test}.a", "items.a"):
@@ -196,7 +222,14 @@ class _Resolver:
         return 1.0
 
     def _read_items(self, test: str, file: str) -> None:
-        columns, digest = self.files.items(file, test, self.take("items.parameterisation"))
+        model = attrgetter(f"{test}.model")(self.given) or self.given.items.model
+        if isinstance(model, tuple):
+            raise SettingError(
+                f"{test}.model", 'with a file, list the models in its column "model"'
+            )
+        parameterisation = self.take("items.parameterisation")
+        polytomous = model if model in POLYTOMOUS else None
+        columns, digest = self.files.items(file, test, parameterisation, polytomous)
         self.digests[f"{test}.file"] = digest
         for letter, values in columns.items():
             self.file_columns[f"column {letter} of {test}.file"] = values

@@ -13,11 +13,15 @@ from simstudy.equating.presmooth import AnyPresmoother, LogLinear, Unsmoothed
 from simstudy.scorefiles.layout import Layout
 
 MAX_EXAMINEES = 1_000_000
-MAX_ITEMS = 500
+MAX_ITEMS = 500  # and score points
+MOST_CATEGORIES = 21
 TESTS = ("x", "y", "anchor")
 
 Examinees = Annotated[Whole, Field(ge=2, le=MAX_EXAMINEES)]
 Length = Annotated[Whole, Field(ge=1, le=MAX_ITEMS)]
+Categories = Annotated[Whole, Field(ge=2, le=MOST_CATEGORIES)]
+Thresholds = Annotated[tuple[Real, ...], Field(min_length=1)]
+Polytomous = Literal["gpcm", "grm"]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
 Frequency = Annotated[Real, Field(ge=0)]
 Moderate = Annotated[Real, Field(ge=-10, le=10)]
@@ -57,6 +61,8 @@ USUAL_ITEMS = {
     "a": ParameterDistribution(lognormal=(0.0, 0.3)),
     "b": ParameterDistribution(normal=(0.0, 1.0)),
     "c": ParameterDistribution(uniform=(0.1, 0.25)),
+    "categories": 4,
+    "spacing": ParameterDistribution(uniform=(0.4, 1.2)),
 }
 
 
@@ -70,16 +76,22 @@ class Parameters(Options):
     a: Parameter | None = None
     """Slopes: a number, a list or a distribution. The default is lognormal [0, 0.3]."""
     b: Parameter | None = None
-    """Difficulties, likewise. The default is normal [0, 1]."""
+    """Difficulties, likewise; of several thresholds, their mean. The default is normal [0, 1]."""
     c: Parameter | None = None
-    """Guessing, likewise. The default is uniform [0.1, 0.25]."""
+    """Guessing on right-or-wrong items, likewise. The default is uniform [0.1, 0.25]."""
+    categories: Categories | tuple[Categories, ...] | None = None
+    """An item is scored 0 to one less than this: a number or a list. For "gpcm" and "grm", 4."""
+    polytomous: Annotated[Whole, Field(ge=0)] | None = None
+    """For a mixed format: only so many items, the last of a test's own, have those `categories`."""
+    spacing: Real | ParameterDistribution | None = None
+    """The gap between thresholds: a number or a distribution. The default is uniform [0.4, 1.2]."""
 
 
 class ItemDefaults(Parameters):
     """What the tests have in common. P = c + (1 - c) logistic(D a (ability - b))."""
 
-    model: Literal["rasch", "2pl", "3pl"] | None = None
-    """By default "3pl" if c is given, else "2pl". Rasch uses a only if it is a single number."""
+    model: Literal["rasch", "2pl", "3pl", "gpcm", "grm"] | None = None
+    """By default "gpcm" if there are categories, "3pl" if c is given, else "2pl"."""
     count: Length = 40
     """The number of items in a form."""
     D: Spread = 1.0
@@ -93,6 +105,10 @@ class Form(Parameters):
     """The number of items, an internal anchor's included. By default the anchor has half of X's."""
     file: str | None = None
     """A table of item parameters. With an internal anchor, a form's file has only its own items."""
+    thresholds: Annotated[tuple[Thresholds, ...], Field(min_length=1)] | None = None
+    """A list of each item's difficulties, in place of `b`, `categories` and `spacing`."""
+    model: Polytomous | tuple[Polytomous, ...] | None = None
+    """Of this test's polytomous items, in place of `items.model`: a name, or one for each item."""
     shift: Moderate = 0.0
     """Added to every difficulty."""
     spread: Annotated[Real, Field(ge=0, le=10)] = 1.0

@@ -1,8 +1,8 @@
 """Noticing an anchor in a file whose design was not given."""
 
 from simstudy.common.errors import InputError
+from simstudy.scorefiles.item_columns import USUAL_SECOND, usual_anchor_items
 from simstudy.scorefiles.layout import Layout
-from simstudy.scorefiles.response_columns import usual_anchor_items
 from simstudy.scorefiles.score_columns import spare_anchor_column
 from simstudy.scorefiles.sheet import Sheet
 
@@ -17,6 +17,17 @@ def check_no_anchor(sheet: Sheet, layout: Layout, files: int) -> None:
         evidence = f'an anchor column, "{sheet.names[column]}"'
     else:
         return
+    _refuse(sheet, evidence, files)
+
+
+def check_no_anchor_items(sheet: Sheet, names: tuple[str, ...], files: int) -> None:
+    """Likewise for a sheet of item parameters, whose rows have these names."""
+    anchors = [name for name in names if USUAL_SECOND["anchor"].match(name)]
+    if 0 < len(anchors) < len(names):
+        _refuse(sheet, f'anchor items, such as "{anchors[0]}"', files)
+
+
+def _refuse(sheet: Sheet, evidence: str, files: int) -> None:
     if files == 1:
         remedy = (
             "Give --design sg if one group took both forms. With --design chained or --design "

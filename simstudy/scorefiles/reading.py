@@ -13,17 +13,15 @@ from simstudy.common.errors import InputError
 from simstudy.common.faults import Faults
 from simstudy.equating.designs import DESIGNS, Design, Role
 from simstudy.equating.input_checks import check_is_flag
-from simstudy.equating.sample import Sample
-from simstudy.equating.scale import Scale
-from simstudy.scorefiles.anchors import check_no_anchor
+from simstudy.scorefiles.anchors import check_no_anchor, check_no_anchor_items
 from simstudy.scorefiles.formats import read_sheet
-from simstudy.scorefiles.layout import Layout, LayoutKeywords
-from simstudy.scorefiles.ranges import is_known, settled_scale
-from simstudy.scorefiles.response_columns import ResponseColumns, response_columns
-from simstudy.scorefiles.score_columns import KNOWN_NAMES, ScoreColumns, score_columns
+from simstudy.scorefiles.given_items import GivenItems, given_items, has_parameters
+from simstudy.scorefiles.item_columns import item_columns
+from simstudy.scorefiles.layout import Layout, ReadKeywords, ReadOptions
+from simstudy.scorefiles.response_columns import ResponseColumns
+from simstudy.scorefiles.samples import GroupColumns, samples_of
+from simstudy.scorefiles.score_columns import KNOWN_NAMES, score_columns
 from simstudy.scorefiles.sheet import Sheet, parse, plain
-
-type GroupColumns = ScoreColumns | ResponseColumns
 
 _ROW_NUMBER_NAMES = ("X", "...1", "Unnamed: 0")  # as base R, readr and pandas name them
 _ROW_NUMBERS_CHECKED = 50
@@ -34,13 +32,15 @@ def read(
     *sources: str | Path | pd.DataFrame | ArrayLike,
     internal: bool | None = None,
     real_scores: bool = False,
-    **options: Unpack[LayoutKeywords],
+    **options: Unpack[ReadKeywords],
 ) -> Design:
     """A design's data, from files, DataFrames or arrays.
 
-    A source holds scores with a row per examinee, scores with their counts, or 0/1 responses.
-    The result's `notes` say how each was read. By default ranges are inferred from the data, and
-    columns are found by their usual names. For `sheet`, `score_column`, `anchor_column` and
+    A source holds scores with a row per examinee, scores with their counts, item responses, or
+    item parameters. The result's `notes` say how each was read. By default ranges are inferred from
+    the data, and columns are found by their usual names.
+
+    For `sheet`, `score_column`, `anchor_column` and
     `count_column`, "A,B" means A for the first group and B for the second.
 
     Args:
@@ -62,10 +62,17 @@ def read(
         count_column: The column of frequencies, or "none" for one row per examinee; by default
             "count" or "freq", if there is one.
         items: The columns of responses, as patterns such as "q*,extra1"; by default those of zeros
-            and ones.
+            and ones, and numbered ones of small scores.
         anchor_items: The columns of anchor items, likewise; by default those like a1 or anchor1.
         y_items: The columns of Y's items, where a source has both forms; by default those like y1.
+        categories: The number of categories of every item, or of some, as in "q9=4,essay*=7". By
+            default an item's highest score shows it.
         sheet: The sheet to read from a workbook; by default the only one that has data.
+        missing: Whether a missing response is "wrong", the default; or "not-given", and left out
+            of an item response model's likelihood.
+        scaling: For item parameters, the constant D that multiplies their slopes; 1 by default.
+        abilities: For item parameters, a file of "theta" and "weight" for each group; by default
+            abilities are standard normal.
 
     Example:
         >>> files = ["docs/data/new-form.csv", "docs/data/old-form.csv"]
@@ -75,7 +82,7 @@ def read(
     """
     check_is_flag("internal", internal)
     faults = Faults()
-    layout = faults.validate(Layout, options)
+    layout = faults.validate(ReadOptions, options)
     faults.raise_any("The call to read")
     assert layout is not None
     return read_design(design, sources, layout, internal, real_scores)
@@ -84,18 +91,22 @@ def read(
 def read_design(
     name: str,
     sources: Sequence[object],
-    layout: Layout,
+    layout: ReadOptions,
     internal: bool | None,
     real: bool = False,
     needs_items: bool = False,
+    polytomous: str | None = None,
     design_is_assumed: bool = False,
 ) -> Design:
     """Like `read`, with the layout already checked.
 
     With `needs_items`, responses are preferred to scores where a file has both. With
-    `design_is_assumed`, a file that seems to have an anchor is refused.
+    `design_is_assumed`, a file that seems to have an anchor is refused. `polytomous` is the model
+    that such items are expected to follow.
     """
     design = _checked_design(name, len(sources), internal)
+    if layout.abilities and len(layout.abilities) != len(sources):
+        raise InputError("Give --abilities a file for each group, as in p.csv,q.csv.")
     known_names = _known_names(layout)
     groups: list[GroupColumns] = []
     notes = []
@@ -105,9 +116,15 @@ def read_design(
         sheet = read_sheet(sources[place], label, known_names, group_layout.sheet)
         empty = sheet.empty_rows()
         sheet = _tidied(sheet.without(empty))
-        if design_is_assumed:
-            check_no_anchor(sheet, group_layout, len(sources))
-        group = _columns(sheet, variables, group_layout, real, needs_items)
+        group: GroupColumns
+        if not (real or group_layout.names_scores) and has_parameters(sheet):
+            group = given_items(sheet, variables, group_layout, place, polytomous)
+            if design_is_assumed:
+                check_no_anchor_items(sheet, group.items.names, len(sources))
+        else:
+            if design_is_assumed:
+                check_no_anchor(sheet, group_layout, len(sources))
+            group = _columns(sheet, variables, group_layout, real, needs_items, bool(polytomous))
         groups.append(group)
         description = group.describe()
         if empty.any():
@@ -117,7 +134,10 @@ def read_design(
     if share_a_file and layout == layout.of_group(0):
         notes.append("Both groups are read from all the rows of the same file.")
 
-    samples, sample_notes = _samples(design, groups, layout, internal, real)
+    if (layout.scaling or layout.abilities) and not any(isinstance(g, GivenItems) for g in groups):
+        raise InputError("--scaling and --abilities are for files of item parameters. Drop them.")
+
+    samples, sample_notes = samples_of(design, groups, layout, internal, real)
     data = design(*samples)
     data.notes = notes + sample_notes
     return data
@@ -170,82 +190,34 @@ def _starts_with_row_numbers(sheet: Sheet) -> bool:
 
 
 def _columns(
-    sheet: Sheet, variables: tuple[str, ...], layout: Layout, real: bool, needs_items: bool
+    sheet: Sheet,
+    variables: tuple[str, ...],
+    layout: ReadOptions,
+    real: bool,
+    needs_items: bool,
+    polytomous: bool,
 ) -> GroupColumns:
     """Scores, unless there are none or items are asked for."""
+
+    def response_columns() -> ResponseColumns | None:
+        found = item_columns(sheet, variables, layout, polytomous)
+        return found and ResponseColumns(sheet, found.items, found.second, layout)
+
     columns: GroupColumns | None = None
     if needs_items or layout.items or layout.anchor_items or layout.y_items:
-        columns = response_columns(sheet, variables, layout)
+        columns = response_columns()
     if columns is None:
         columns = score_columns(sheet, variables, layout, real)
     if columns is None:
-        columns = response_columns(sheet, variables, layout)
+        columns = response_columns()
     if columns is None:
         wanted = variables if variables == ("x", "y") else ("score", *variables[1:])
         options = " and ".join(f"--{name}-column" for name in wanted)
         raise InputError(
-            f"{sheet.source} needs a header with {' and '.join(wanted)}, or columns of 0/1 "
+            f"{sheet.source} needs a header with {' and '.join(wanted)}, or columns of item "
             f"responses; it has {sheet.listed()}. Rename the columns, or name them with {options}."
         )
     are_responses = isinstance(columns, ResponseColumns)
     if are_responses and sheet.find("count", "freq", "frequency") is not None:
         raise InputError(f"{sheet.source} has counts beside responses. Give a row per examinee.")
     return columns
-
-
-def _samples(
-    design: type[Design],
-    groups: list[GroupColumns],
-    layout: Layout,
-    internal: bool | None,
-    real: bool,
-) -> tuple[list[Sample], list[str]]:
-    """Each group's sample, on scales that the groups share; and notes on them."""
-    samples: dict[int, Sample] = {}
-    scales: dict[str, Scale] = {}
-    notes = []
-
-    # Responses come first, since the number of items fixes a scale.
-    for place, variables in enumerate(design.layout.values()):
-        group = groups[place]
-        if isinstance(group, ResponseColumns):
-            samples[place], remarks = group.sample(internal)
-            notes += [f"{group.sheet.source}: {remark}." for remark in remarks]
-            for variable, scale in zip(variables, samples[place].scales, strict=True):
-                scales.setdefault(variable, scale)
-                _check_item_range(group.sheet, variable, scale, scales[variable], layout)
-
-    scored = [group for group in groups if isinstance(group, ScoreColumns)]
-    inferred = set()
-    for variable in ("anchor", "x", "y"):  # an internal anchor's range bears on the forms'
-        takers = [group for group in scored if variable in group.scores]
-        if takers and variable not in scales:
-            scales[variable], remarks = settled_scale(
-                variable, takers, layout, real, scales.get("anchor"), bool(internal)
-            )
-            notes += remarks
-            if not is_known(variable, scales[variable], takers, layout):
-                inferred.add(variable)
-
-    for place, group in enumerate(groups):
-        if isinstance(group, ScoreColumns):
-            axes = tuple(axis for axis, variable in enumerate(group.scores) if variable in inferred)
-            samples[place] = replace(group.sample(scales, internal, real), inferred_ranges=axes)
-    return [samples[place] for place in range(len(groups))], notes
-
-
-def _check_item_range(
-    sheet: Sheet, variable: str, scale: Scale, first_scale: Scale, layout: Layout
-) -> None:
-    """The items' `scale` must be the range given, or else that of the first group to have one."""
-    if given := layout.range_of(variable):
-        expected = Scale(*given)
-        origin = "as given"
-    else:
-        expected = first_scale
-        origin = "in the other file"
-    if scale != expected:
-        raise InputError(
-            f"{sheet.source} has {scale.high:g} items for {variable}, but its range is "
-            f"{expected} {origin}. Check the item columns."
-        )

@@ -24,6 +24,14 @@ def plain(name: object) -> str:
     return re.sub(r"[\s_.-]+", "_", str(name).strip().lower())
 
 
+def listed_names(names: list[str]) -> str:
+    """The first few, for a message."""
+    shown = [name or "(no name)" for name in names[:_MOST_LISTED]]
+    if len(names) > _MOST_LISTED:
+        shown.append("...")
+    return ", ".join(shown)
+
+
 class ParsedCells(NamedTuple):
     numbers: Floats  # NaN where a cell is missing or a word
     is_word: Bools  # neither a finite number nor missing
@@ -64,10 +72,7 @@ class Sheet:
 
     def listed(self) -> str:
         """The first columns' names, for a message."""
-        shown = [name or "(no name)" for name in self.names[:_MOST_LISTED]]
-        if len(self.names) > _MOST_LISTED:
-            shown.append("...")
-        return ", ".join(shown)
+        return listed_names(self.names)
 
     def label(self, column: int) -> str:
         """A column's name, or else its number."""

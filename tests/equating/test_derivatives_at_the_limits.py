@@ -16,6 +16,8 @@ from simstudy.equating.scale import Scale
 from simstudy.irt.items import Items
 from simstudy.numerics.estimate import Estimate, Source
 
+from item_support import moved_along
+
 RULES = ("pen1", "pen1+pen2", "silverman", "double-smoothing", "linear", 3.0)
 KERNELS = {
     f"{kernel}-{rule}": (ss.Kernel, {"kernel": kernel, "bandwidth": rule})
@@ -197,7 +199,7 @@ def moved_items(name, presmooth):
     def draw(count):
         a = np.minimum(slope * rng.lognormal(0, 0.3, count), 20)
         c = rng.uniform(0.1, 0.3, count) * (presmooth.model == "3pl")
-        return Items(a, rng.normal(0.8, 1.2, count), c)
+        return Items.binary(a, rng.normal(0.8, 1.2, count), c)
 
     common, samples = draw(anchor), []
     for length, mean, sd, n in zip(forms, (0, 2), (1, 1.3), (3000, 800), strict=True):
@@ -210,17 +212,17 @@ def moved_items(name, presmooth):
                 np.broadcast_to(1.0, (len(STEPS), length + 1, anchor + 1)),
                 internal=internal,
                 item_sets=(every[:length], every[-anchor:]),
-                true_items=Items(items.a * sd, (items.b - mean) / sd, items.c),
+                known_items=Items.binary(items.a * sd, (items.b - mean) / sd, items.c),
             )
         )
-    data, ok = ss.Neat(*samples), np.zeros(len(STEPS), dtype=np.uint8)
-    for group in data.groups.values():
-        parameters = presmooth.fit(group).parameters
-        for place, kind in enumerate(parameters):
-            change = rng.normal(0, 0.1, kind.value.shape[1])
-            loadings = {Source(0, 0): np.tile(change[:, None], (len(STEPS), 1, 1))}
-            parameters[place] = Estimate(kind.value + np.outer(STEPS, change), loadings, ok)
-    return data
+
+    def moved(kind):
+        change = rng.normal(0, 0.1, kind.value.shape[1])
+        loadings = {Source(0, 0): np.tile(change[:, None], (len(STEPS), 1, 1))}
+        ok = np.zeros(len(STEPS), dtype=np.uint8)
+        return Estimate(kind.value + np.outer(STEPS, change), loadings, ok)
+
+    return moved_along(ss.Neat(*samples), presmooth, moved)
 
 
 def item_cases():

@@ -10,10 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import simstudy as ss
 from simstudy.equating.methods import METHODS
 from simstudy.equating.presmooth import Unsmoothed
-from simstudy.equating.presmooth.irt import IrtFit
 from simstudy.equating.scale import Scale
 from simstudy.numerics.estimate import Estimate
 
+from item_support import moved_along
 from support import numerical_jacobian, simulated
 
 LAYOUTS = [("eg", None), ("sg", None), ("cb", None)] + [
@@ -113,6 +113,8 @@ def test_batching_changes_no_bit(layout, method):
 
 def finite_difference_se(method, data):
     """Move each group's counts, or for an item response model its parameters, and equate again."""
+    if isinstance(presmoother_of(method), ss.Irt):
+        return _by_moving_the_items(method, data)
     variance = 0
     for moving in data.groups.values():
         point, covariance = _point_and_covariance(method, moving)
@@ -121,7 +123,7 @@ def finite_difference_se(method, data):
             def batch(group):
                 own = _point_and_covariance(method, group)[0]
                 at = points if group is moving else np.tile(own, (len(points), 1))
-                return _sample_at(method, group, at)
+                return _sample_at(group, at)
 
             return equated(method, rebuilt(data, batch)).value
 
@@ -139,11 +141,23 @@ def finite_difference_se(method, data):
     return np.sqrt(np.abs(variance))
 
 
+def _by_moving_the_items(method, data, step=1e-4):
+    """Along each of the standard normals that their error is made of."""
+    fits = [method.presmooth.fit(group) for group in data.groups.values()]
+    normals = {s: each.shape[2] for fit in fits for s, each in fit.parameters[0].loadings.items()}
+
+    def moved(estimate):
+        size = estimate.value.shape[1]
+        loadings = [estimate.loadings.get(s, np.zeros((1, size, k)))[0] for s, k in normals.items()]
+        changes = step * np.hstack(loadings).T
+        return Estimate.exact(estimate.value + np.vstack([changes, -changes]))
+
+    up, down = np.split(equated(method, moved_along(data, method.presmooth, moved)).value, 2)
+    return np.linalg.norm(up - down, axis=0) / (2 * step)
+
+
 def _point_and_covariance(method, group):
     fit, sample = presmoother_of(method).fit(group), group.sample
-    if isinstance(fit, IrtFit):
-        root = np.vstack([next(iter(kind.loadings.values()))[0] for kind in fit.parameters])
-        return np.hstack([kind.value[0] for kind in fit.parameters]), root @ root.T
     observed = sample.counts.ravel() / sample.size
     is_unsmoothed = presmoother_of(method).model == "none"
     model = method if is_unsmoothed else presmoother_of(method)
@@ -163,19 +177,10 @@ def _leverages(model, group, p):
     return np.sum(np.linalg.solve(triangle.T, design.T) ** 2, axis=0)
 
 
-def _sample_at(method, group, points):
+def _sample_at(group, points):
     sample, shape = group.sample, (len(points), *group.sample.counts.shape[1:])
-    if not isinstance(presmoother_of(method), ss.Irt):
-        shares = points / points.sum(axis=1, keepdims=True)
-        return replace(sample, counts=sample.size * shares.reshape(shape))
-    batch = replace(sample, counts=np.broadcast_to(sample.counts, shape))
-    kinds = np.split(points, points.shape[1] // sample.responses.items, axis=1)
-    parameters = [Estimate.exact(kind) for kind in kinds]
-    fit = replace(
-        presmoother_of(method).fit(group), sample=batch, statistics={}, parameters=parameters
-    )
-    batch.shared((presmoother_of(method), group.variables), lambda: fit)
-    return batch
+    shares = points / points.sum(axis=1, keepdims=True)
+    return replace(sample, counts=sample.size * shares.reshape(shape))
 
 
 @pytest.mark.parametrize(

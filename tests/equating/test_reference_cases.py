@@ -20,10 +20,8 @@ def presmoothing(case):
     settings = case["presmoothing"]
     if settings["model"] == "none":
         return "none"
-    if settings["model"] == "2PL":
-        return ss.Irt(model="2pl", covariance="model", scale_linking="mean-mean")
-    if settings["model"] == "3PL":
-        return ss.Irt(model="3pl", slope_prior="none", covariance="model")
+    if "item_curve" in settings:
+        return case.item_model(scale_linking="mean-mean")
     first, last = (np.array(list(settings["terms"].values())[i]) for i in (0, -1))
     return ss.LogLinear(
         degree=first[:, 0].max(),

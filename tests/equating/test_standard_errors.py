@@ -9,10 +9,10 @@ from simstudy.common.status import Status
 from simstudy.equating.bootstrap import bootstrap
 from simstudy.equating.methods import Method
 from simstudy.equating.methods.result import with_error_of
-from simstudy.irt.calibrate import calibrate
 from simstudy.numerics.estimate import Estimate
 from simstudy.numerics.linalg import square_roots
 
+from item_support import fitted
 from support import simulated, stored
 
 
@@ -80,7 +80,7 @@ def test_an_item_response_model_has_the_sandwich_by_default(model):
     method = ss.Irt(model=model)
     priors = [None if p == "none" else p for p in (method.slope_prior, method.guessing_prior)]
     intercepts = (0, 3) if model == "3pl" else None
-    root = calibrate(data["x"].responses, model, *priors, intercepts, sandwich=True).root[0]
+    root = fitted(data["x"].responses, model, *priors, intercepts, sandwich=True).root[0]
     found = np.hstack([kind.se[0] for kind in method.fit(data.groups["x"]).parameters])
     assert_allclose(found, np.linalg.norm(root, axis=1))
 

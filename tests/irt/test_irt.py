@@ -9,17 +9,19 @@ from simstudy.common.status import Status
 from simstudy.equating.presmooth import Irt
 from simstudy.equating.sample import Group, Sample
 from simstudy.generation.streams import NumpyStream
-from simstudy.irt.calibrate import INTERCEPT_BOUND, SLOPE_BOUND, calibrate
 from simstudy.irt.generate import ResponseGenerator
-from simstudy.irt.items import Items, normal_grid
+from simstudy.irt.grids import normal_grid
+from simstudy.irt.items import Items
 from simstudy.irt.likelihood_2pl import Likelihood2pl
 from simstudy.irt.likelihood_3pl import Likelihood3pl
+from simstudy.irt.mode import INTERCEPT_BOUND, SLOPE_BOUND
 from simstudy.irt.patterns import Patterns
 from simstudy.irt.responses import Responses
 from simstudy.irt.summed_scores import score_probabilities
-from simstudy.numerics.estimate import Estimate, Source
+from simstudy.numerics.estimate import Estimate
 
-from support import cases, numerical_jacobian, responses
+from item_support import SOURCE, binary_items, fitted, uncertain
+from support import numerical_jacobian, responses
 
 pytestmark = pytest.mark.usefixtures("ignore_floating_point")
 
@@ -37,33 +39,6 @@ def plain_log_likelihoods(x, parameters):
     log_wrong = log_expit(-a * nodes - d) + (log_expit(-g[0]) if g else 0)
     log_right = np.log1p(-np.exp(log_wrong)) if g else log_expit(a * nodes + d)
     return logsumexp(x @ log_right + (1 - x) @ log_wrong, b=weights, axis=1)
-
-
-def as_estimates(parameters, items):
-    every = Estimate(
-        parameters, {Source(0, 0): np.eye(parameters.shape[1])[None]}, np.zeros(1, int)
-    )
-    return [every[first : first + items] for first in range(0, parameters.shape[1], items)]
-
-
-@pytest.mark.parametrize("case", cases("irt_fit"), ids=str)
-def test_fit_against_mirt(case):
-    model, limits = case["presmoothing"]["model"].lower(), case["tolerance"]["peer_conventions"]
-    x, items = case.table("x").to_numpy() == 1, case.table("items_x")
-    prior = (-1.4, 0.5) if model == "3pl" else None
-    fit = calibrate(Responses.from_matrices(x[None]), model, guessing_prior=prior)
-    found = fit.parameters.reshape(-1, len(items)).copy()
-    found[2:] = expit(found[2:])
-    assert_allclose(
-        found.T, items.iloc[:, 1 : 1 + len(found)], atol=limits["item_parameters"], rtol=0
-    )
-    assert fit.log_likelihood == pytest.approx(case["fits"]["x"]["log_likelihood"], abs=1e-4)
-    by_item = np.arange(found.size).reshape(found.shape).T.ravel()
-    root, expected = fit.root[0, by_item], case.table("covariance").to_numpy()
-    scale = np.sqrt(np.outer(np.diag(expected), np.diag(expected)))
-    assert np.abs((root @ root.T - expected) / scale).max() < limits["covariance_scaled"]
-    scores = score_probabilities(normal_grid(len(items)), *as_estimates(fit.parameters, len(items)))
-    assert_allclose(scores.value[0], case.table("expected").probability, atol=limits["probability"])
 
 
 @pytest.mark.parametrize(("kinds", "items"), [(2, 3), (2, 9), (2, 33), (3, 10)])
@@ -97,7 +72,7 @@ def test_likelihood_gradient_and_information_against_the_definition(kinds, items
 def test_the_fit_is_a_stationary_point_of_the_exact_likelihood(model, items, n):
     rng = np.random.default_rng(n)
     x = responses(rng, (n,), items)
-    fit = calibrate(Responses.from_matrices(x[None]), model)
+    fit = fitted(Responses.from_matrices(x[None]), model)
     directions = fit.root[0] @ np.linalg.qr(rng.normal(size=(fit.root.shape[2], 6)))[0]
     ahead, here, behind = (
         np.array(
@@ -116,8 +91,8 @@ def test_under_a_strong_prior_the_sandwich_matches_monte_carlo(model):
     x = rng.logistic(size=(1500, 300, 8)) < 1.2 * rng.normal(size=(1500, 300, 1)) + np.linspace(
         -1, 1, 8
     )
-    fit = calibrate(Responses.from_matrices(x), model, slope_prior=(1.2, 0.1))
-    sandwich = calibrate(Responses.from_matrices(x), model, slope_prior=(1.2, 0.1), sandwich=True)
+    fit = fitted(Responses.from_matrices(x), model, slope_prior=(1.2, 0.1))
+    sandwich = fitted(Responses.from_matrices(x), model, slope_prior=(1.2, 0.1), sandwich=True)
     spread = fit.parameters.std(axis=0)
     assert_allclose(np.linalg.norm(sandwich.root, axis=2).mean(axis=0), spread, rtol=0.08)
     assert np.linalg.norm(fit.root[:, 0], axis=1).mean() > 1.2 * spread[0]
@@ -136,7 +111,7 @@ def test_under_a_strong_prior_the_sandwich_matches_monte_carlo(model):
 def test_the_sandwich_is_made_of_the_examinees_numerical_scores(model, priors, items, n):
     x = responses(np.random.default_rng(n), (n,), items, guessing=0.2)
     data = Responses.from_matrices(x[None])
-    plain, sandwich = (calibrate(data, model, **priors, sandwich=s) for s in (False, True))
+    plain, sandwich = (fitted(data, model, **priors, sandwich=s) for s in (False, True))
     scores = numerical_jacobian(
         lambda points: np.array([plain_log_likelihoods(1.0 * x, p) for p in points]),
         plain.parameters[0],
@@ -158,7 +133,7 @@ def with_an_item_that_is_only_guessed(seed):
 def test_an_intercept_does_not_run_away():
     x = np.array([with_an_item_that_is_only_guessed(seed) for seed in range(8)])
     data = Responses.from_matrices(x)
-    free = calibrate(data, "3pl", (1.2, 1), (-1.4, 0.5))
+    free = fitted(data, "3pl", (1.2, 1), (-1.4, 0.5))
     held = free.parameters[:, 14 + 3] < -15
     assert held.any()
     assert_allclose(free.parameters[held, 14 + 3], -INTERCEPT_BOUND)
@@ -183,9 +158,11 @@ def test_of_two_modes_the_better_is_kept(monkeypatch):
         ]
         return likelihoods - np.sum(((fit.parameters - centre) / sd) ** 2, axis=1) / 2
 
-    guarded = log_posterior(calibrate(data, "3pl", *priors))
-    monkeypatch.setattr("simstudy.irt.calibrate._better_mode", lambda solve, found, items: found)
-    gain = guarded - log_posterior(calibrate(data, "3pl", *priors))
+    guarded = log_posterior(fitted(data, "3pl", *priors))
+    monkeypatch.setattr(
+        "simstudy.irt.mode._Posterior.with_hard_items_tried", lambda _, found: found
+    )
+    gain = guarded - log_posterior(fitted(data, "3pl", *priors))
     assert gain.min() > -1e-9
     assert gain.max() > 0.1
 
@@ -193,7 +170,7 @@ def test_of_two_modes_the_better_is_kept(monkeypatch):
 def test_an_item_that_is_really_reversed_keeps_its_negative_slope():
     x = responses(np.random.default_rng(2), (1500,), 12, guessing=0.2)
     x[:, 4] = ~x[:, 4]
-    fit = calibrate(Responses.from_matrices(x[None]), "3pl", (1.2, 1), (-1.4, 0.5), (0, 3))
+    fit = fitted(Responses.from_matrices(x[None]), "3pl", (1.2, 1), (-1.4, 0.5), (0, 3))
     assert fit.status[0] == Status.NEGATIVE_SLOPE
     assert fit.parameters[0, 4] < -0.5
 
@@ -202,7 +179,7 @@ def test_a_runaway_slope_is_held_at_its_bound():
     rng = np.random.default_rng(0)
     x = responses(rng, (300,), 8)
     x[:, 0] = x[:, 1:].sum(axis=1) > 3
-    fit = calibrate(Responses.from_matrices(x[None]), "2pl")
+    fit = fitted(Responses.from_matrices(x[None]), "2pl")
     assert fit.status[0] == Status.SLOPE_AT_BOUND
     assert fit.parameters[0, 0] == pytest.approx(SLOPE_BOUND)
     assert not fit.root[0, 0].any()
@@ -217,7 +194,8 @@ def test_score_probabilities_sum_the_patterns(kinds):
     )
     expected = np.bincount(patterns.sum(axis=1), np.exp(plain_log_likelihoods(patterns, point)))
     assert_allclose(
-        score_probabilities(normal_grid(7), *as_estimates(point[None], 7)).value[0], expected
+        score_probabilities(binary_items(uncertain(point[None]), 7), normal_grid(7)).value[0],
+        expected,
     )
 
 
@@ -227,19 +205,20 @@ def test_even_tiny_score_probabilities_have_accurate_derivatives(kinds, items):
     point = np.r_[19, rng.uniform(0.3, 2, items - 1), rng.normal(size=items * (kinds - 1))]
 
     def logs(points):
-        parts = map(Estimate.exact, np.split(points, kinds, axis=1))
-        return np.log(score_probabilities(normal_grid(items), *parts).value)
+        at = binary_items(Estimate.exact(points), items)
+        return np.log(score_probabilities(at, normal_grid(items)).value)
 
-    found = score_probabilities(normal_grid(items), *as_estimates(point[None], items))
-    relative = found.loadings[Source(0, 0)][0] / found.value.T
+    found = score_probabilities(binary_items(uncertain(point[None]), items), normal_grid(items))
+    relative = found.loadings[SOURCE][0] / found.value.T
     assert_allclose(relative, numerical_jacobian(logs, point), atol=1e-7)
 
 
 @pytest.mark.parametrize("examinees", [7, 40_001])
 def test_responses_are_exactly_a_uniform_below_the_curve(examinees):
     rng = np.random.default_rng(3)
-    items = Items(rng.normal(1, 4, 19), rng.normal(0, 3, 19), rng.uniform(0, 0.3, 19))
-    abilities, packed = rng.normal(0, 4, examinees), np.empty((1, 3, examinees), dtype=np.uint8)
-    ResponseGenerator(items)(abilities, NumpyStream(1).words, packed[0])
+    a, b, c = rng.normal(1, 4, (19, 1)), rng.normal(0, 3, (19, 1)), rng.uniform(0, 0.3, (19, 1))
+    abilities, drawn = rng.normal(0, 4, examinees), Responses.blank(1, examinees, (2,) * 19)
+    generator = ResponseGenerator.of(Items.binary(a[:, 0], b[:, 0], c[:, 0]))
+    generator.fill(drawn, 0, abilities, NumpyStream(1).words)
     uniforms = NumpyStream(1).uniform(19 * examinees).reshape(19, -1)
-    assert_array_equal(Responses(packed, 19).matrix(0).T, uniforms < items.curves(abilities)[0])
+    assert_array_equal(drawn.matrix(0).T, uniforms < c + (1 - c) * expit(a * (abilities - b)))

@@ -8,14 +8,15 @@ from numpy.testing import assert_allclose
 
 from simstudy.generation.abilities import ScaledAbilities
 from simstudy.generation.from_items import score_table
-from simstudy.irt.calibrate import calibrate
 from simstudy.irt.generate import ResponseGenerator
-from simstudy.irt.items import Items, normal_grid
+from simstudy.irt.grids import normal_grid
+from simstudy.irt.items import Items
 from simstudy.irt.likelihood_2pl import Likelihood2pl
 from simstudy.irt.patterns import Patterns
 from simstudy.irt.responses import Responses
 from simstudy.numerics.minimize import Evaluation, minimize
 
+from item_support import fitted
 from support import responses
 
 
@@ -30,7 +31,7 @@ def peak_bytes(work):
 
 
 def alike(items):
-    return Items(np.ones(items), np.zeros(items), np.zeros(items))
+    return Items.binary(np.ones(items), np.zeros(items), np.zeros(items))
 
 
 @pytest.mark.parametrize(
@@ -38,11 +39,11 @@ def alike(items):
 )
 def test_responses_are_not_copied(work):
     packed = np.random.default_rng(1).integers(256, size=(1, 125, 200_000), dtype=np.uint8)
-    assert peak_bytes(lambda: work(Responses(packed, 1000))) < packed.nbytes / 2
+    assert peak_bytes(lambda: work(Responses(packed, (2,) * 1000))) < packed.nbytes / 2
 
 
 def test_a_generator_is_made_in_little_more_room_than_it_keeps():
-    assert peak_bytes(lambda: ResponseGenerator(alike(1000))) < 30e6
+    assert peak_bytes(lambda: ResponseGenerator.of(alike(1000))) < 30e6
 
 
 def test_a_mixture_needs_no_table_of_scores_by_all_its_nodes():
@@ -65,7 +66,7 @@ def test_the_solver_holds_few_matrices():
 def test_a_3pl_fit_holds_few_matrices():
     items = 150
     data = Responses.from_matrices(responses(np.random.default_rng(1), (1, 300), items, 0, 0.2))
-    peak = peak_bytes(lambda: calibrate(data, "3pl", (1.2, 1), (-1.4, 0.5), (0, 3), True))
+    peak = peak_bytes(lambda: fitted(data, "3pl", (1.2, 1), (-1.4, 0.5), (0, 3), sandwich=True))
     assert peak < 6.5 * 8 * (3 * items) ** 2
 
 

@@ -6,14 +6,15 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, log_expit, logsumexp
 
 from simstudy.common.status import Status
-from simstudy.irt.calibrate import calibrate
-from simstudy.irt.items import normal_grid
+from simstudy.irt.grids import normal_grid
 from simstudy.irt.likelihood_2pl import Likelihood2pl
 from simstudy.irt.likelihood_3pl import Likelihood3pl
 from simstudy.irt.patterns import Patterns
 from simstudy.irt.responses import Responses
 from simstudy.irt.summed_scores import score_probabilities
 from simstudy.numerics.estimate import Estimate
+
+from item_support import binary_items, fitted
 
 
 def log_likelihood(x, counts, parameters, squared=False):
@@ -71,7 +72,7 @@ def test_with_no_prior_the_3pl_covariance_inverts_the_curvature_in_the_logit_of_
     c = np.linspace(0.15, 0.3, 7)
     x = rng.random((60_000, 7)) < c + (1 - c) * expit(a * (rng.normal(size=(60_000, 1)) - b))
     with np.errstate(all="ignore"):
-        fit = calibrate(Responses.from_matrices(x[None]), "3pl")
+        fit = fitted(Responses.from_matrices(x[None]), "3pl")
     assert fit.status[0] == Status.OK
     assert_allclose(expit(fit.parameters[0, 14:]), c, atol=0.06)
 
@@ -95,7 +96,8 @@ def test_the_score_probabilities_of_500_items_against_a_finer_and_wider_grid():
         given_ability[: j + 1] -= gaining
         given_ability[1 : j + 2] += gaining
     expected = given_ability.sum(axis=1) / given_ability.sum()
-    found = score_probabilities(normal_grid(500), *map(Estimate.exact, (a[None], -(a * b)[None])))
+    items = binary_items(Estimate.exact(np.r_[a, -a * b][None]), 500)
+    found = score_probabilities(items, normal_grid(500))
     assert_allclose(
         found.value[0], expected, rtol=1e-6, atol=1e-9
     )  # the mass beyond either end of the grid

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import simstudy as ss
 from simstudy.equating.scale import Scale
-from simstudy.scorefiles.layout import Layout, LayoutKeywords
+from simstudy.scorefiles.layout import ReadKeywords, ReadOptions
 
 from support import responses
 
@@ -292,8 +292,8 @@ def test_every_item_pattern_must_match():
 
 
 def test_every_field_of_the_layout_is_a_typed_and_documented_keyword():
-    assert list(LayoutKeywords.__annotations__) == list(Layout.model_fields)
-    for name in Layout.model_fields:
+    assert list(ReadKeywords.__annotations__) == list(ReadOptions.model_fields)
+    for name in ReadOptions.model_fields:
         assert f" {name}: " in ss.read.__doc__
 
 

@@ -51,8 +51,9 @@ class Design(ABC):
         if len(samples) == 2 and samples[0].identity == samples[1].identity:
             # Groups are independent, even if they have the same scores.
             samples = samples[0], replace(samples[1], identity=(samples[1].identity, "again"))
+        linked = (samples[0], samples[-1]) if self.has(Role.ANCHOR) else None
         self.groups = {
-            name: Group(name, sample, variables)
+            name: Group(name, sample, variables, linked)
             for (name, variables), sample in zip(self.layout.items(), samples, strict=True)
         }
         self.scales: dict[str, Scale] = {}
@@ -79,9 +80,8 @@ class Design(ABC):
         return link == "poststratified"
 
     def __repr__(self) -> str:
-        sizes = " and ".join(f"{sample.size:,}" for sample in self.samples)
         ranges = ", ".join(f"{variable} {scale}" for variable, scale in self.scales.items())
-        return f"<{type(self).__name__}: {sizes} examinees; {ranges}>"
+        return f"<{type(self).__name__}: {self.sizes}; {ranges}>"
 
     def __getitem__(self, group: str) -> Sample:
         return self.groups[group].sample
@@ -120,6 +120,22 @@ class Design(ABC):
     def has_real_scores(self) -> bool:
         """Whether any group's scores may lie between the steps."""
         return any(sample.real_scores is not None for sample in self.samples)
+
+    @property
+    def has_scores(self) -> bool:
+        """False for item parameters, and for examinees who were not given every item."""
+        return all(sample.has_scores for sample in self.samples)
+
+    @property
+    def sizes(self) -> str:
+        """As in "1,000 and 900 examinees"."""
+        counted = [f"{sample.size:,}" for sample in self.samples if not sample.is_given]
+        parts = []
+        if len(counted) < len(self.samples):
+            parts.append("given item parameters")
+        if counted:
+            parts.append(f"{' and '.join(counted)} examinees")
+        return " and ".join(parts)
 
     @property
     def anchor_is_assumed(self) -> bool:

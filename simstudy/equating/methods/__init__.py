@@ -9,10 +9,22 @@ from simstudy.equating.methods.moments import Identity, Linear, Mean
 from simstudy.equating.methods.recipe import MarginMethod, Recipe
 from simstudy.equating.methods.result import MethodResult
 from simstudy.equating.methods.synthetic import Levine, Tucker
+from simstudy.equating.methods.true_score import TrueScore
 
 METHODS: dict[str, type[BuiltIn]] = {
     method.kind(): method
-    for method in (Kernel, Cef, Equipercentile, Linear, Mean, Identity, Tucker, Levine, CircleArc)
+    for method in (
+        Kernel,
+        Cef,
+        Equipercentile,
+        Linear,
+        Mean,
+        Identity,
+        Tucker,
+        Levine,
+        CircleArc,
+        TrueScore,
+    )
 }
 
 __all__ = [
@@ -30,5 +42,6 @@ __all__ = [
     "Method",
     "MethodResult",
     "Recipe",
+    "TrueScore",
     "Tucker",
 ]

@@ -20,8 +20,8 @@ class CircleArc(MomentMethod):
     its mean-equated value. So the ranges of X and Y must be given, not inferred.
 
     Args:
-        presmooth (default "none"): "none", "loglinear", "rasch", "2pl" or "3pl"; or, to
-            set their options, a `LogLinear` or an `Irt`.
+        presmooth (default "none"): "none", "loglinear", "rasch", "2pl", "3pl", "gpcm" or
+            "grm"; or, to set their options, a `LogLinear` or an `Irt`.
         link (default None): With an anchor, "chained" (as if left out) or "poststratified".
         weight (default 0.5): The share of P, or in a counterbalanced design of first-taken data.
 

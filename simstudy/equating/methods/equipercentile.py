@@ -14,8 +14,8 @@ class Equipercentile(Recipe):
     Post-stratified, it is frequency estimation.
 
     Args:
-        presmooth (default "loglinear"): "none", "loglinear", "rasch", "2pl" or "3pl"; or, to
-            set their options, a `LogLinear` or an `Irt`.
+        presmooth (default "loglinear"): "none", "loglinear", "rasch", "2pl", "3pl", "gpcm" or
+            "grm"; or, to set their options, a `LogLinear` or an `Irt`.
         link (default None): With an anchor, "chained" (as if left out) or "poststratified".
         weight (default 0.5): The share of P, or in a counterbalanced design of first-taken data.
 

@@ -52,8 +52,8 @@ class Kernel(Recipe):
     result has the bandwidths, and beside the ASEE a modified one that allows for choosing them.
 
     Args:
-        presmooth (default "loglinear"): "none", "loglinear", "rasch", "2pl" or "3pl"; or, to
-            set their options, a `LogLinear` or an `Irt`.
+        presmooth (default "loglinear"): "none", "loglinear", "rasch", "2pl", "3pl", "gpcm" or
+            "grm"; or, to set their options, a `LogLinear` or an `Irt`.
         link (default None): With an anchor, "chained" (as if left out) or "poststratified".
         weight (default 0.5): The share of P, or in a counterbalanced design of first-taken data.
         kernel (default "gaussian"): The kernel's shape: "gaussian", "logistic" or "uniform".
@@ -91,6 +91,8 @@ class Kernel(Recipe):
         margins = _MARGINS[: 2 * len(self.legs(data))]
         if isinstance(self.bandwidth, tuple) and len(self.bandwidth) != len(margins):
             yield f"give one bandwidth, or one each for {', '.join(margins)}"
+        if self.bandwidth == "silverman" and any(sample.is_given for sample in data.samples):
+            yield 'item parameters have no sample size for "silverman"; use "pen1" or a number'
 
     def continuize(self, margin: Margin) -> Continuized:
         smoother = Smoother.of(KERNELS[self.kernel], margin.probabilities(self.presmoother))

@@ -78,8 +78,8 @@ class Linear(MomentMethod, Recipe):
     Variances have the divisor n. Post-stratified, it is Braun & Holland's (1982) method.
 
     Args:
-        presmooth (default "none"): "none", "loglinear", "rasch", "2pl" or "3pl"; or, to
-            set their options, a `LogLinear` or an `Irt`.
+        presmooth (default "none"): "none", "loglinear", "rasch", "2pl", "3pl", "gpcm" or
+            "grm"; or, to set their options, a `LogLinear` or an `Irt`.
         link (default None): With an anchor, "chained" (as if left out) or "poststratified".
         weight (default 0.5): The share of P, or in a counterbalanced design of first-taken data.
 
@@ -100,8 +100,8 @@ class Mean(MomentMethod, Recipe):
     """Mean equating: e(x) = x - mean_X + mean_Y (Kolen & Brennan 2014).
 
     Args:
-        presmooth (default "none"): "none", "loglinear", "rasch", "2pl" or "3pl"; or, to
-            set their options, a `LogLinear` or an `Irt`.
+        presmooth (default "none"): "none", "loglinear", "rasch", "2pl", "3pl", "gpcm" or
+            "grm"; or, to set their options, a `LogLinear` or an `Irt`.
         link (default None): With an anchor, "chained" (as if left out) or "poststratified".
         weight (default 0.5): The share of P, or in a counterbalanced design of first-taken data.
 

@@ -27,7 +27,7 @@ class MarginMethod(BuiltIn):
     only_link: ClassVar[Link | None] = None
 
     presmooth: Presmoothing = Unsmoothed()
-    """A model's name ("none", "loglinear", "rasch", "2pl", "3pl") or a table of its settings."""
+    """A model's name ("none", "loglinear", "rasch", "2pl", "3pl", "gpcm", "grm") or its table."""
     link: Link | None = None
     """In the NEAT design: "chained" (the default) or "poststratified"."""
     weight: Share = 0.5
@@ -47,6 +47,10 @@ class MarginMethod(BuiltIn):
     def legs(self, data: Design) -> list[Leg]:
         """The pairs of distributions that the method links."""
         return data.legs(self.link_in(type(data)), self.weight)
+
+    def statistics(self, data: Design) -> dict[str, Estimate]:
+        """What is recorded of the presmoothing."""
+        return self.presmoother.statistics(list(data.groups.values()), self.link_in(type(data)))
 
     def for_errors(self) -> Self:
         """The method whose standard errors this one reports: as a rule, itself."""
@@ -70,6 +74,12 @@ class MarginMethod(BuiltIn):
         elif self.link and self.link not in data.links:
             yield f'the {data.name} design has no {self.link} link; use link = "{data.links[0]}"'
         for group in data.groups.values():
+            if not (group.sample.has_scores or self.needs_responses):
+                yield (
+                    f"{group.sample.why_no_scores}, so there are no scores; presmooth with an "
+                    'item response model, such as "2pl"'
+                )
+                continue
             yield from self.presmoother.problems(group)
             if self.needs_steps and group.sample.real_scores is not None:
                 yield "scores between the steps need cef or a moment method, such as linear"
@@ -87,7 +97,7 @@ class MarginMethod(BuiltIn):
         model = options.get("presmooth") or cls.model_fields["presmooth"].default.model
         settings["presmooth"] = model
         if model in PRESMOOTHERS:
-            useful = PRESMOOTHERS[model].useful_options(model, link)
+            useful = PRESMOOTHERS[model].useful_options(model, link and (cls.only_link or link))
             if given := {name: value for name, value in options.items() if name in useful}:
                 settings["presmooth"] = {"model": model} | given
         if cls.only_link is None:
@@ -104,7 +114,7 @@ class MarginMethod(BuiltIn):
         clauses = {"method": self._title()}
         if named := self.named_link(design):
             clauses["link"] = LINKS[named]
-        if design.uses_weight(link):
+        if self._uses_weight(design):
             weighted = "P in the synthetic population" if link else "each form when taken first"
             clauses["weight"] = f"a weight of {self.weight:.10g} on {weighted}"
         clauses |= self._details(design, internal)
@@ -123,7 +133,7 @@ class MarginMethod(BuiltIn):
         link = self.link_in(design)
         if link:
             settings["link"] = link
-        if not design.uses_weight(link):
+        if not self._uses_weight(design):
             settings.pop("weight", None)
         settings["presmooth"] = self.presmoother.model_dump(exclude_defaults=True)
         settings["presmooth"]["model"] = self.presmoother.model
@@ -131,11 +141,15 @@ class MarginMethod(BuiltIn):
 
     def effective_settings(self, design: type[Design] | None = None) -> dict[str, Any]:
         settings = super().effective_settings(design)
-        if design and not design.uses_weight(self.link_in(design)):
+        if design and not self._uses_weight(design):
             del settings["weight"]
-        useful = {"model", *self.presmoother.useful_options(self.presmoother.model, self.link)}
+        link = self.only_link or self.link or "chained"  # as if there were an anchor
+        useful = {"model", *self.presmoother.useful_options(self.presmoother.model, link)}
         settings["presmooth"] = self.presmoother.model_dump(mode="json", include=useful)
         return settings
+
+    def _uses_weight(self, design: type[Design]) -> bool:
+        return design.uses_weight(self.link_in(design))
 
     def _title(self) -> str:
         """The first words of its sentence."""
@@ -173,7 +187,4 @@ class Recipe(MarginMethod):
             equated = equipercentile(source.distribution, target.distribution, equated)
             numbers.update(source.numbers)
             numbers.update(target.numbers)
-        for group in data.groups.values():
-            for name, statistic in self.presmoother.fit(group).statistics.items():
-                numbers[f"{name}_{group.name}"] = statistic
-        return MethodResult(equated, numbers)
+        return MethodResult(equated, numbers | self.statistics(data))

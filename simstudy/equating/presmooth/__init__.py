@@ -33,7 +33,9 @@ AnyPresmoother = Annotated[_Known, Field(discriminator="model"), BeforeValidator
 
 if TYPE_CHECKING:  # what may be given, and then what it becomes
     Presmoothing = (
-        Presmoother | Literal["none", "loglinear", "rasch", "2pl", "3pl"] | Mapping[str, Any]
+        Presmoother
+        | Literal["none", "loglinear", "rasch", "2pl", "3pl", "gpcm", "grm"]
+        | Mapping[str, Any]
     )
 else:
     Presmoothing = AnyPresmoother

@@ -111,7 +111,15 @@ class Presmoother(Options, ABC):
     def fit(self, group: Group) -> Fit:
         """The model of one of a design's `groups`. Methods that ask for the same fit share it."""
         source = Source(group.sample.identity, basis=(self, group.variables))
-        return group.sample.shared(source.basis, lambda: self._fit(group, source))
+        return group.sample.shared((source.basis, group.linked), lambda: self._fit(group, source))
+
+    def statistics(self, groups: list[Group], link: str | None) -> dict[str, Estimate]:
+        """What is recorded of its fits to a design's groups, under this link."""
+        return {
+            f"{name}_{group.name}": statistic
+            for group in groups
+            for name, statistic in self.fit(group).statistics.items()
+        }
 
     def for_errors(self) -> Presmoother:
         """The presmoother whose standard errors a method reports in place of this one's."""

@@ -1,29 +1,34 @@
 """Presmoothing by an item response model: the score distribution that the fitted items imply."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, cast
 
-import numpy as np
-from pydantic import model_validator
-from scipy.special import logit
+from pydantic import Field, model_validator
 
 from simstudy.common.errors import InputError
-from simstudy.common.options import Positive, Real
+from simstudy.common.options import Positive, Real, Whole
+from simstudy.equating.presmooth import irt_words
+from simstudy.equating.presmooth.calibration import CALIBRATIONS, Calibrator, Pair, common_items
 from simstudy.equating.presmooth.fit import Presmoother
 from simstudy.equating.presmooth.irt_fit import IrtFit
 from simstudy.equating.presmooth.sandwich import ERRORS_IN_WORDS
 from simstudy.equating.sample import Group, Sample
 from simstudy.equating.words import Clauses, Layout
-from simstudy.irt.items import Items
-from simstudy.irt.responses import Responses
+from simstudy.irt.grids import Grid, even_grid, gauss_hermite, normal_grid
+from simstudy.irt.item_set import Calibrated, ScaleLink
+from simstudy.irt.linking import LINKINGS, Abilities
+from simstudy.irt.models import POLYTOMOUS
+from simstudy.irt.specification import NormalPrior, Specification
 from simstudy.numerics.estimate import Estimate, Source
-lazy from simstudy.irt.calibrate import Calibration, calibrate
 
-if TYPE_CHECKING:
-    # What may be given, and then what it becomes.
+if TYPE_CHECKING:  # what may be given, and then what it becomes
     PriorSetting = Sequence[float] | Literal["none"]
+    EvenGrid = Sequence[float]
 else:
     PriorSetting = tuple[Real, Positive] | Literal["none"]
+    _Ability = Annotated[Real, Field(ge=-20, le=20)]
+    EvenGrid = tuple[_Ability, _Ability, Annotated[Whole, Field(ge=2, le=1001)]]
 
 _PRIORS_3PL = {
     "slope_prior": (1.2, 1.0),
@@ -31,16 +36,21 @@ _PRIORS_3PL = {
     "guessing_prior": (-1.4, 0.5),
 }
 _FEWEST_ITEMS = {"rasch": 2, "2pl": 3, "3pl": 4}  # with fewer, parameters outnumber patterns
-_IN_PRINT = {"rasch": "Rasch", "2pl": "2PL", "3pl": "3PL", "stocking-lord": "Stocking-Lord"}
+_OF_LINKING = {"scale_linking", "linking_grid", "symmetric_linking"}
+_LINKING_NODES = 30
 
 
 class Irt(Presmoother):
-    """Presmoothing by an item response model (Andersson & Wiberg 2017). It needs item responses.
+    """Presmoothing by an item response model (Andersson & Wiberg 2017).
 
-    Each group is calibrated on its own, on all the items it took, with standard normal abilities.
+    It needs item responses. Or it takes item parameters as they are given, whatever its `model`.
 
     Args:
-        model (default "2pl"): "rasch", "2pl" or "3pl".
+        model (default "2pl"): "rasch", "2pl" or "3pl"; or "gpcm" (generalized partial credit) or
+            "grm" (graded response), under which an item with two categories is a 2PL item.
+        polytomous (default None): "gpcm" or "grm", for items with more than two categories among
+            Rasch, 2PL or 3PL items. "rasch" with "gpcm" is the partial credit model.
+        guessing (default None): Fixes the 3PL's c at this chance. By default it is estimated.
         slope_prior (default "none"): The mean and SD of a normal prior on each slope. For the 3PL
             the default is [1.2, 1].
         intercept_prior (default "none"): Likewise on each intercept, -a b. For the 3PL with a slope
@@ -49,12 +59,18 @@ class Irt(Presmoother):
             the default is [-1.4, 0.5].
         covariance (default "sandwich"): The "sandwich" holds under misfit and priors. "model" is
             the inverse of the information.
-        scale_linking (default "stocking-lord"): How post-stratification puts the two groups on one
-            scale, through the anchor's items: "stocking-lord" or "mean-mean".
+        calibration (default "separate"): With an anchor, the groups may be fitted "separate",
+            "concurrent", or with Q's "fixed-anchor" items held at P's estimates.
+        scale_linking (default "stocking-lord"): How separate calibrations are put on one scale:
+            "stocking-lord", "haebara", "mean-mean" or "mean-sigma". A chained link needs none.
+        linking_grid (default "gauss-hermite"): Where the first two compare curves: on 30
+            "gauss-hermite" nodes for a standard normal; over the group's own "abilities"; or with
+            equal weights at [lowest, highest, number of points].
+        symmetric_linking (default False): Whether they compare on Q's scale as well as on P's.
 
     Example:
-        >>> model = ss.Irt(model="3pl", guessing_prior=(-1.4, 0.3))
-        >>> method = ss.Kernel(presmooth=model)
+        >>> model = ss.Irt(model="3pl", polytomous="gpcm", scale_linking="haebara")
+        >>> method = ss.Kernel(presmooth=model, link="poststratified")
         >>> model.slope_prior
         (1.2, 1.0)
     """
@@ -62,150 +78,177 @@ class Irt(Presmoother):
     has_joint_table: ClassVar[bool] = False
     needs_responses: ClassVar[bool] = True
 
-    model: Literal["rasch", "2pl", "3pl"] = "2pl"
+    model: Literal["rasch", "2pl", "3pl", "gpcm", "grm"] = "2pl"
+    polytomous: Literal["gpcm", "grm"] | None = None
+    guessing: Annotated[Real, Field(gt=0, lt=1)] | None = None
     slope_prior: PriorSetting = "none"
     intercept_prior: PriorSetting = "none"
     guessing_prior: PriorSetting = "none"
     covariance: Literal["model", "sandwich"] = "sandwich"
-    scale_linking: Literal["stocking-lord", "mean-mean"] = "stocking-lord"
+    calibration: Literal["separate", "concurrent", "fixed-anchor"] = "separate"
+    scale_linking: Literal["stocking-lord", "haebara", "mean-mean", "mean-sigma"] = "stocking-lord"
+    linking_grid: Literal["gauss-hermite", "abilities"] | EvenGrid = "gauss-hermite"
+    symmetric_linking: bool = False
 
     @model_validator(mode="before")
     @classmethod
     def _default_priors(cls, given: Any) -> Any:
         if not (isinstance(given, dict) and given.get("model") == "3pl"):
             return given
+        priors = dict(_PRIORS_3PL)
         if given.get("slope_prior") == "none":
-            return {"guessing_prior": _PRIORS_3PL["guessing_prior"]} | given
-        return _PRIORS_3PL | given
+            del priors["intercept_prior"]
+        if given.get("guessing") is not None:
+            del priors["guessing_prior"]
+        return priors | given
 
     @model_validator(mode="after")
-    def _only_3pl_guesses(self) -> Self:
-        if self.model != "3pl" and self.guessing_prior != "none":
-            raise ValueError(f'the {self.model} has no guessing; drop guessing_prior or use "3pl"')
+    def _consistent(self) -> Self:
+        has_prior = self.guessing_prior != "none"
+        if self.model != "3pl" and (has_prior or self.guessing):
+            option = "guessing_prior" if has_prior else "guessing"
+            raise ValueError(f'the {self.model} has no guessing; drop {option} or use "3pl"')
+        if has_prior and self.guessing:
+            raise ValueError("guessing is fixed, so has no prior; drop one of the two")
+        if self.model in POLYTOMOUS and self.polytomous not in (None, self.model):
+            raise ValueError(f"the {self.model} is itself polytomous; drop polytomous")
+        if not isinstance(self.linking_grid, str) and self.linking_grid[0] >= self.linking_grid[1]:
+            raise ValueError("linking_grid is [lowest, highest, number of points]")
         return self
 
     @classmethod
     def useful_options(cls, model: str, link: str | None) -> set[str]:
         options = super().useful_options(model, link)
         if model != "3pl":
-            options.remove("guessing_prior")
+            options -= {"guessing_prior", "guessing"}
+        if model in POLYTOMOUS:
+            options.remove("polytomous")
+        if link is None:
+            options.remove("calibration")
         if link != "poststratified":
-            options.remove("scale_linking")
+            options -= _OF_LINKING
         return options
+
+    @property
+    def specification(self) -> Specification:
+        """What is fitted."""
+        is_polytomous = self.model in POLYTOMOUS
+        return Specification(
+            binary="2pl" if is_polytomous else self.model,
+            slope_prior=_normal_prior(self.slope_prior),
+            guessing_prior=_normal_prior(self.guessing_prior),
+            intercept_prior=_normal_prior(self.intercept_prior),
+            polytomous=self.model if is_polytomous else self.polytomous or "gpcm",
+            guessing=self.guessing,
+        )
+
+    @property
+    def calibrator(self) -> Calibrator:
+        """How it is fitted."""
+        return Calibrator(self.specification, self.covariance == "sandwich")
 
     def fit(self, group: Group) -> IrtFit:
         sample = group.sample
-        if sample.responses is None and sample.many_responses is None and not sample.true_items:
+        if sample.responses is None and sample.many_responses is None and not sample.known_items:
             raise InputError(f"No fit: {next(self.problems(group))}.")
         return cast(IrtFit, super().fit(group))
 
+    def statistics(self, groups: list[Group], link: str | None) -> dict[str, Estimate]:
+        """The log-likelihoods and, where the groups are put on one scale, A and B."""
+        numbers = super().statistics(groups, link)
+        second = self.fit(groups[-1])
+        if self.calibration == "concurrent" and numbers:  # there is only one
+            numbers = {"log_likelihood": second.statistics["log_likelihood"]}
+        if second.link and (link == "poststratified" or self.calibration != "separate"):
+            numbers["A"], numbers["B"] = second.link()
+        return numbers
+
     def clauses(self, layout: Layout, link: str | None) -> Clauses:
-        clauses = {"presmooth": f"{_IN_PRINT[self.model]} presmoothing"}
-        priors = {
-            "slope_prior": ("slopes", self.slope_prior),
-            "intercept_prior": ("intercepts", self.intercept_prior),
-            "guessing_prior": ("the logit of guessing", self.guessing_prior),
-        }
-        for name, (parameters, setting) in priors.items():
-            if prior := _normal_prior(setting):
-                moments = f"mean {prior[0]:.10g} and SD {prior[1]:.10g}"
-                clauses[f"presmooth.{name}"] = f"a normal prior on {parameters} with {moments}"
-        if len(clauses) == 1:
-            clauses["presmooth.priors"] = "no priors"
-        if link == "poststratified":
-            linking = _IN_PRINT.get(self.scale_linking, self.scale_linking)
-            clauses["presmooth.scale_linking"] = f"{linking} linking"
-        return clauses
+        return irt_words.clauses(self, link)
 
     def error_clauses(self) -> Clauses:
         return {"presmooth.covariance": ERRORS_IN_WORDS[self.covariance]}
 
     def procedures(self) -> list[str]:
-        return [
-            "Item response models were fitted to each group separately by marginal maximum "
-            "likelihood (with priors, by the posterior mode), with standard normal abilities on 61 "
-            "equally spaced quadrature nodes from -6 to 6, and on more for over 60 items"
-        ]
+        return irt_words.procedures(self.calibration)
 
     def problems(self, group: Group) -> Iterator[str]:
-        if group.sample.responses is None:
+        sample = group.sample
+        if sample.responses is None and not sample.is_given:
             yield (
                 f"{self.model} presmoothing needs item responses, and these data are scores; "
                 'use "loglinear" or "none"'
             )
-        elif group.sample.responses.items < _FEWEST_ITEMS[self.model]:
-            yield f'the {self.model} needs {_FEWEST_ITEMS[self.model]} items or more; use "none"'
+            return
+        if not sample.is_given:
+            yield from self._problems_of_fitting(sample)
+        if group.linked:
+            yield from self._problems_of_linking(*group.linked)
+        elif self.calibration != "separate":
+            yield f'{self.calibration} calibration needs an anchor; drop it, or use design = "neat"'
+
+    def _problems_of_fitting(self, sample: Sample) -> Iterator[str]:
+        fewest = _FEWEST_ITEMS[self.specification.binary]
+        if len(sample.categories) < fewest:
+            yield f'the {self.model} needs {fewest} items or more; use "none"'
+        if max(sample.categories) > 2 and not (self.polytomous or self.model in POLYTOMOUS):
+            yield (
+                f"the {self.model} is for right-or-wrong items, and some have more categories; "
+                'use "gpcm" or "grm", or name one of them as polytomous'
+            )
+
+    def _problems_of_linking(self, p: Sample, q: Sample) -> Iterator[str]:
+        if not (p.categories and q.categories):  # a group of scores has its own problem
+            return
+        in_p, in_q = common_items(p, q)
+        anchor = [p.categories[item] for item in in_p]
+        if anchor != [q.categories[item] for item in in_q]:
+            yield "the anchor's items must have the same categories, and order or names, in P and Q"
+        if self.calibration == "separate":
+            if self.scale_linking == "mean-sigma" and anchor == [2]:
+                yield 'mean-sigma linking needs two anchor items or more; use "stocking-lord"'
+        elif q.is_given or (p.is_given and self.calibration == "concurrent"):
+            yield f'{self.calibration} calibration needs responses, not parameters; use "separate"'
 
     def _fit(self, group: Group, source: Source) -> IrtFit:
         sample = group.sample
-        statistics = {}
-        if sample.responses is None:
-            parameters = self._population_values(sample)
-        else:
-            found = self._calibrate(sample.responses, sandwich=self.covariance == "sandwich")
-            together = Estimate(found.parameters, {source: found.root}, found.status)
-            parameters = _by_kind(together, sample.responses.items)
-            statistics["log_likelihood"] = Estimate(found.log_likelihood[:, None], {}, found.status)
-        took_x = group.variables[0] == "x"
-        return IrtFit(sample, statistics, parameters, self.scale_linking, took_x)
+        calibrator = self.calibrator
+        if not group.linked:
+            calibrated = calibrator.alone(sample)
+            return IrtFit(sample, _statistics(calibrated), calibrated)
+        p, q = group.linked
+        calibrate = partial(CALIBRATIONS[self.calibration], calibrator, p, q)
+        pair = p.shared((calibrator, self.calibration, q), calibrate)
+        link = partial(p.shared, (self, q), partial(self._link, p, q, pair))
+        calibrated = pair[sample is q]
+        return IrtFit(sample, _statistics(calibrated), calibrated, link, is_second=sample is q)
 
-    def _calibrate(self, responses: Responses, sandwich: bool) -> Calibration:
+    def _link(self, p: Sample, q: Sample, pair: Pair) -> ScaleLink:
+        first, second = pair
+        if second.link:
+            return second.link
+        in_p, in_q = common_items(p, q)
+        abilities = Abilities(self._grid(p), self._grid(q) if self.symmetric_linking else None)
+        return LINKINGS[self.scale_linking](first.items[in_p], second.items[in_q], abilities)
 
-        return calibrate(
-            responses,
-            self.model,
-            _normal_prior(self.slope_prior),
-            _normal_prior(self.guessing_prior),
-            _normal_prior(self.intercept_prior),
-            sandwich,
-        )
-
-    def _population_values(self, sample: Sample) -> list[Estimate]:
-        """What the fit tends to in large samples: the true items, if the model includes them."""
-        items = sample.true_items
-        if items is not None and self._includes(items):
-            kinds = [items.a, -items.a * items.b]
-            if self.model == "3pl":
-                kinds.append(logit(items.c))
-            return [Estimate.exact(kind[None]) for kind in kinds]
-
-        def fit_many() -> list[Estimate]:
-            assert sample.many_responses is not None
-            responses = sample.many_responses(_examinees_for_the_limit(self.model, sample))
-            found = self._calibrate(responses, sandwich=False)
-            return _by_kind(Estimate(found.parameters, {}, found.status), responses.items)
-
-        priors = self.slope_prior, self.guessing_prior, self.intercept_prior
-        return sample.shared((self.model, priors), fit_many)
-
-    def _includes(self, items: Items) -> bool:
-        if self.model == "3pl":
-            return True
-        return not items.c.any() and (self.model == "2pl" or np.ptp(items.a) == 0)
+    def _grid(self, sample: Sample) -> Grid:
+        match self.linking_grid:
+            case "abilities":
+                return sample.abilities or normal_grid(sample.scales[1].size - 1)
+            case [lowest, highest, points]:
+                return even_grid(lowest, highest, int(points))
+        return gauss_hermite(_LINKING_NODES)
 
 
-def _normal_prior(setting: PriorSetting) -> tuple[float, float] | None:
+def _normal_prior(setting: PriorSetting) -> NormalPrior:
     if setting == "none":
         return None
     mean, sd = setting
     return mean, sd
 
 
-def _by_kind(parameters: Estimate, items: int) -> list[Estimate]:
-    firsts = range(0, parameters.value.shape[1], items)
-    return [parameters[first : first + items] for first in firsts]
-
-
-def _examinees_for_the_limit(model: str, sample: Sample) -> int:
-    """Enough for the fit's own error to be small beside that of one replication.
-
-    The 3PL and long tests cost more for each examinee, so start from fewer.
-    """
-    examinees = 2**18
-    if model == "3pl":
-        examinees //= 4
-    if max(indices.max() for indices in sample.item_sets) >= 100:
-        examinees //= 4
-    while examinees < min(32 * sample.size, 2**20):
-        examinees *= 2
-    return examinees
+def _statistics(calibrated: Calibrated) -> dict[str, Estimate]:
+    if calibrated.log_likelihood is None:
+        return {}
+    status = calibrated.items.slopes.status
+    return {"log_likelihood": Estimate(calibrated.log_likelihood[:, None], {}, status)}

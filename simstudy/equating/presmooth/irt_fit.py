@@ -1,11 +1,12 @@
 """A group's fitted items, and the score distributions that they imply."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 from simstudy.equating.presmooth.fit import Fit
-from simstudy.irt.items import normal_grid
-from simstudy.irt.linking import LINKINGS, ScaleLink
+from simstudy.irt.grids import Grid, normal_grid
+from simstudy.irt.item_set import Calibrated, ItemSet, ScaleLink
 from simstudy.numerics.estimate import Estimate
 lazy from simstudy.irt.summed_scores import score_probabilities
 
@@ -15,10 +16,11 @@ class IrtFit(Fit):
     """What `Irt.fit` gives for one of a design's `groups`.
 
     Attributes:
-        parameters: The (R, items) slopes a, intercepts -a b and, for the 3PL, logits of guessing.
-            Their `loadings` have one source, the same for all, and stacked in this order are a
-            root C of the parameters' covariance C C'. For the 2PL with `covariance="model"`, C is
-            upper triangular, with 0 on its diagonal for a slope that is held at its bound.
+        parameters: The slopes a, the intercepts -a b of each item's thresholds in turn and, for the
+            3PL, the logits of guessing; each with a row for a replication. After a separate
+            calibration their `loadings` have one source, and stacked in this order are a root C of
+            the covariance C C'. For the 2PL with `covariance="model"`, C is upper triangular, with
+            0 on its diagonal for a slope that is held at its bound.
         statistics: The "log_likelihood".
 
     Example:
@@ -30,40 +32,53 @@ class IrtFit(Fit):
         (1, 3)
     """
 
-    parameters: list[Estimate]
-    scale_linking: str
-    took_x: bool  # scales are linked from this group's side, whichever way the equating runs
+    calibrated: Calibrated
+    link: Callable[[], ScaleLink] | None = None  # from Q's scale to P's, where there is an anchor
+    is_second: bool = False  # the group is Q
+
+    @property
+    def parameters(self) -> list[Estimate]:
+        items = self.calibrated.items
+        if items.layout.guesses.any():
+            return [items.slopes, items.intercepts, items.guessing]
+        return [items.slopes, items.intercepts]
 
     def margin(self, axis: int) -> Estimate:
         """The probabilities of the group's first (0) or second (1) score."""
-        return self.sample.shared((self, axis), lambda: self._probabilities(*self._items(axis)))
+
+        def probabilities() -> Estimate:
+            items = self._items(axis)
+            if self.calibrated.link:
+                items = items.rescaled(self.calibrated.link)
+            return self._in_population(items)
+
+        return self.sample.shared((self.calibrated, axis), probabilities)
 
     def poststratified(self, other: Self, share: float) -> Estimate:
-        """The other population is put on this scale by linking through the anchor's items.
-
-        The blend is that of Andersson & Wiberg (2017).
-        """
+        """A blend of the form's distributions in the two populations (Andersson & Wiberg 2017)."""
         if share == 1:
             return self.margin(0)
-        if self.took_x:
-            stretch, shift = self._link_to(other).inverse()
-        else:
-            stretch, shift = other._link_to(self)
-        slopes, intercepts, *guessing = self._items(0)
-        elsewhere = self._probabilities(slopes * stretch, intercepts + slopes * shift, *guessing)
-        return share * self.margin(0) + (1 - share) * elsewhere
 
-    def _items(self, axis: int) -> list[Estimate]:
-        if len(self.sample.item_sets) == 1:
-            return self.parameters
-        return [kind[self.sample.item_sets[axis]] for kind in self.parameters]
+        def elsewhere() -> Estimate:
+            items = self.on_first_scale(0)
+            if other.is_second:
+                assert self.link is not None
+                items = items.rescaled(self.link())
+            return other._in_population(items)
 
-    def _link_to(self, other: Self) -> ScaleLink:
-        link = LINKINGS[self.scale_linking]
-        return self.sample.shared((self, other), lambda: link(self._items(1), other._items(1)))
+        return share * self.margin(0) + (1 - share) * self.sample.shared((self, other), elsewhere)
 
-    @staticmethod
-    def _probabilities(*parameters: Estimate) -> Estimate:
+    def on_first_scale(self, axis: int) -> ItemSet:
+        """The items of one score, on the scale of the first group's abilities."""
+        items = self._items(axis)
+        if self.link and self.is_second and not self.calibrated.link:
+            return items.rescaled(self.link().inverse())
+        return items
 
-        grid = normal_grid(parameters[0].value.shape[1])
-        return score_probabilities(grid, *parameters).compacted()
+    def _items(self, axis: int) -> ItemSet:
+        return self.calibrated.items[self.sample.item_sets[axis]]
+
+    def _in_population(self, items: ItemSet) -> Estimate:
+        """The score distribution in this group's population, of items on its own scale."""
+        abilities: Grid = self.sample.abilities or normal_grid(items.layout.top_score)
+        return score_probabilities(items, abilities).compacted()
