@@ -21,10 +21,11 @@ from simstudy.generation.sampler import Sampler
 SEEDS = (1, 2, 3)  # of the items
 BATCH = 8
 NEAT = {"design": "neat", "anchor": {"items": 15}, "q": {"mean": 0.3, "sd": 1.1}}
-MIXED = {"count": 35, "model": "gpcm", "categories": 5, "polytomous": 5}
+FIVE = {"categories": 5, "b": {"normal": [0, 0.6]}}  # so that no category is empty
+MIXED = FIVE | {"count": 35, "model": "gpcm", "polytomous": 5}
 FITS = {
-    "GPCM, 14 items of 5 categories": ("gpcm", {"count": 14, "model": "gpcm", "categories": 5}),
-    "GRM, 14 items of 5 categories": ("grm", {"count": 14, "model": "grm", "categories": 5}),
+    "GPCM, 14 items of 5 categories": ("gpcm", FIVE | {"count": 14, "model": "gpcm"}),
+    "GRM, 14 items of 5 categories": ("grm", FIVE | {"count": 14, "model": "grm"}),
     "Mixed, 30 2PL and 5 GPCM items": ("gpcm", MIXED),
 }
 LINKED = {"2pl": {"model": "2pl"}, "3pl": {"model": "3pl"}, "gpcm": MIXED | {"count": 40}}
@@ -39,7 +40,7 @@ def fit_first_groups(model, batches):
     for data in batches:
         data.forget()
         first = next(iter(data.groups.values()))
-        model.fit(first)
+        assert np.isfinite(model.fit(first).parameters[0].se).all()
 
 
 def one_group(model, items):
@@ -104,6 +105,7 @@ def row(work, ours, *theirs):
 
 
 if __name__ == "__main__":
+    np.empty(30_000_000, dtype=np.uint8)  # as in a worker, so that glibc keeps freed memory
     np.seterr(all="ignore")
     warnings.simplefilter("ignore")
     print(f"{'ms (and times ours)':34}{'ours':>9}{'mirt':>16}{'at its fastest':>16}")

@@ -25,7 +25,14 @@ def calibrate(
     layout = ItemLayout.of(specification.working_models(responses.categories))
     group = Observed(responses, layout)
     start = group.start(specification)
-    problem = Problem(group.likelihood, layout, start, group.is_occupied, group.examinees)
+    problem = Problem(
+        group.likelihood,
+        layout,
+        start,
+        group.is_occupied,
+        group.examinees,
+        rough_hessian=group.rough_hessian(start),
+    )
     mode = find_mode(problem, specification, sandwich)
     reported = ItemLayout.of(specification.models(responses.categories))
     return Calibrated(ItemSet.of(reported, _estimate(mode, sources)), mode.log_likelihood)

@@ -10,19 +10,19 @@ from simstudy.numerics.arrays import Bools, Floats, Ints
 from simstudy.numerics.compiled import compiled
 
 _FLOOR = 1e-150  # keeps products clear of slow subnormal numbers
-_RESCALE_ITEMS = 16  # a product over this many items is rescaled, lest it underflow
+_RESCALE_BUNDLES = 8  # a product over this many bundles is rescaled, lest it underflow
 
 
 @compiled
 def posterior_counts(
-    cells: Ints, shares: Floats, chances: Floats, weights: Floats, counts: Floats, kept: Floats
+    ways: Ints, shares: Floats, chances: Floats, weights: Floats, counts: Floats, kept: Floats
 ) -> float:
     """The patterns' share of the mean log-likelihood. Their posteriors are added to `counts`.
 
-    Those are the expected counts of Bock & Aitkin (1981). Each posterior is also put in `kept`,
-    unless that is empty.
+    Those are the expected counts of Bock & Aitkin (1981). Here the tables have a row for each of
+    the `ways` to answer a bundle of items. Each posterior is also put in `kept`, if that has room.
     """
-    patterns, items = cells.shape
+    patterns, bundles = ways.shape
     nodes = len(weights)
     work = np.empty(nodes)  # times `scale`, it ends as the pattern's posterior
     log_likelihood = 0.0
@@ -30,27 +30,25 @@ def posterior_counts(
         for q in range(nodes):
             work[q] = weights[q]
         scale = 1.0
-        for j in range(items):
-            cell = cells[i, j]
+        for bundle in range(bundles):
+            way = ways[i, bundle]
             for q in range(nodes):
-                work[q] = max(work[q] * scale, _FLOOR) * chances[cell, q]
+                work[q] = max(work[q] * scale, _FLOOR) * chances[way, q]
             scale = 1.0
-            if j % _RESCALE_ITEMS == _RESCALE_ITEMS - 1 or j == items - 1:
+            if bundle % _RESCALE_BUNDLES == _RESCALE_BUNDLES - 1 or bundle == bundles - 1:
                 total = 0.0
                 for q in range(nodes):
                     total += work[q]
                 scale = 1 / total
                 log_likelihood += shares[i] * np.log(total)
-        for q in range(nodes):
-            work[q] = max(work[q] * scale, _FLOOR)
         if len(kept):
             for q in range(nodes):
-                kept[i, q] = work[q]
-        share = shares[i]
-        for j in range(items):
-            cell = cells[i, j]
+                kept[i, q] = max(work[q] * scale, _FLOOR)
+        scale *= shares[i]
+        for bundle in range(bundles):
+            way = ways[i, bundle]
             for q in range(nodes):
-                counts[cell, q] += work[q] * share
+                counts[way, q] += work[q] * scale
     return log_likelihood
 
 
@@ -58,19 +56,25 @@ def posterior_counts(
 def pattern_scores(
     cells: Ints, posterior: Floats, gradients: Floats, columns: Ints, scores: Floats
 ) -> None:
-    """Fill `scores` with each pattern's posterior mean of its cells' (width, Q) gradients."""
+    """Fill in zeroed `scores`: each pattern's posterior mean of its cells' (width, Q) gradients."""
     patterns, items = cells.shape
-    for j in range(items):
-        for place in range(columns.shape[1]):
-            column = columns[j, place]
-            if column < 0:
-                break
-            for i in range(patterns):
-                cell = cells[i, j]
+    nodes = posterior.shape[1]
+    places = np.empty(gradients.shape[:2], dtype=np.uint32)  # of each cell's gradients other than 0
+    counts = np.zeros(len(gradients), dtype=np.int64)
+    for cell in range(len(gradients)):
+        for place in range(gradients.shape[1]):
+            if np.any(gradients[cell, place]):
+                places[cell, counts[cell]] = place
+                counts[cell] += 1
+    for i in range(patterns):
+        for j in range(items):
+            cell = cells[i, j]
+            for listed in range(counts[cell]):
+                place = places[cell, listed]
                 total = 0.0
-                for q in range(posterior.shape[1]):
+                for q in range(nodes):
                     total += posterior[i, q] * gradients[cell, place, q]
-                scores[column, i] = total
+                scores[i, np.uint32(columns[j, place])] = total
 
 
 @compiled

@@ -40,17 +40,7 @@ class ShiftedLikelihood:
         return self.layout.rescaled(parameters[:, :-2], parameters[:, -2:])
 
     def _chained(self, derivatives: Floats, parameters: Floats) -> Floats:
-        """From (R, any, k) derivatives in the rescaled parameters to (R, any, k + 2) in these."""
-        slopes = self.layout.slopes
-        chained = np.empty((*derivatives.shape[:2], parameters.shape[1]))
-        chained[..., :-2] = derivatives
-        by_slopes = chained[..., slopes]
-        by_shift = self.layout.by_item(chained[..., self.layout.intercepts])
-        chained[..., -2] = np.matvec(by_slopes, parameters[:, slopes])
-        chained[..., -1] = np.matvec(by_shift, parameters[:, slopes])
-        stretch, shift = parameters[:, -2:].T[..., None, None]
-        chained[..., slopes] = stretch * by_slopes + shift * by_shift
-        return chained
+        return self.layout.before_rescaling(derivatives, parameters[:, :-2], parameters[:, -2:])
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,8 +75,22 @@ class ItemLayout:
         rescaled[:, self.intercepts] += slopes.take(self.threshold_items, axis=1) * link[:, 1:]
         return rescaled
 
+    def before_rescaling(self, derivatives: Floats, values: Floats, link: Floats) -> Floats:
+        """From (R, any, size) derivatives in the `rescaled` values to those in these, A and B."""
+        chained = np.empty((*derivatives.shape[:2], self.size + 2))
+        chained[..., :-2] = derivatives
+        by_slopes = chained[..., self.slopes]
+        by_shift = self.by_item(chained[..., self.intercepts])
+        chained[..., -2] = np.matvec(by_slopes, values[:, self.slopes])
+        chained[..., -1] = np.matvec(by_shift, values[:, self.slopes])
+        stretch, shift = link.T[..., None, None]
+        chained[..., self.slopes] = stretch * by_slopes + shift * by_shift
+        return chained
+
     def by_item(self, by_threshold: Floats) -> Floats:
         """Sums over each item's thresholds, along the last axis."""
+        if self.top_score == self.items:
+            return by_threshold
         return np.add.reduceat(by_threshold, self.first_thresholds, axis=-1)
 
     def _block(self, model: ItemModel) -> Block:

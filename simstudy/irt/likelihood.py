@@ -1,20 +1,23 @@
 """One group's marginal likelihood under any item models, with its observed information."""
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from simstudy.irt.bundles import Bundles
 from simstudy.irt.category_sums import add_pair_products, pattern_scores, posterior_counts
 from simstudy.irt.curves import Curves
 from simstudy.irt.grids import Grid
 from simstudy.irt.layout import ItemLayout
 from simstudy.irt.patterns import Patterns
 from simstudy.numerics.arrays import Floats, Ints
-from simstudy.numerics.compiled import LANES
+from simstudy.numerics.blocks import slices
+from simstudy.numerics.compiled import LANES, aligned_zeros
 from simstudy.numerics.minimize import Evaluation
 
 _BLOCK = 4096  # patterns at a time, which bounds memory
+_LAST_STEP = 1e-5  # in any parameter
 
 
 class Likelihood(Protocol):
@@ -24,6 +27,14 @@ class Likelihood(Protocol):
 
     def score_covariances(self, parameters: Floats, rows: Ints) -> Floats:
         """The covariance of the examinees' scores, a score being a log-likelihood's gradient."""
+
+
+class _Sums(NamedTuple):
+    """Over a block of patterns."""
+
+    log_likelihood: float
+    counts: Floats  # (cells, Q)
+    posterior: Floats  # (patterns, Q), if it was asked for
 
 
 class AnyItemsLikelihood:
@@ -42,80 +53,86 @@ class AnyItemsLikelihood:
         self._cell_items = np.repeat(every, layout.categories + 1)
         self._first_cells = (layout.first_cells + every).astype(np.uint32)
         self._given = np.arange(len(layout.cell_items)) + layout.cell_items  # the layout's cells
+        options = layout.categories + (not patterns.responses.is_complete)
+        self._bundles = Bundles(options, layout.first_cells + every, len(self._cell_items))
+        self._ways = [self._ways_of(row) for row in range(len(patterns.distinct))]
+        self._latest: dict[int, tuple[Floats, Floats]] = {}  # parameters, and scores' covariance
 
     @np.errstate(all="ignore")
     def __call__(self, parameters: Floats, rows: Ints, with_hessian: bool) -> Evaluation:
         count, size = parameters.shape
         curves = Curves(self.layout, parameters, self.grid.nodes)
-        value = np.zeros(count)
-        counts = np.zeros((count, len(self._cell_items), len(self.grid.nodes)))
+        value = np.full(count, np.inf)
+        counts = np.zeros_like(curves.probabilities)
         hessian = np.zeros((count, size, size)) if with_hessian else None
-        for i, row in enumerate(rows):
+        for i, row in enumerate(rows.tolist()):
             if not curves.probabilities[i].min() >= 0:  # as when graded thresholds cross
-                value[i] = np.inf
                 continue
-            chances = self._chances(curves.probabilities[i])
-            gradients = self._gradients(parameters[i]) if with_hessian else np.empty(0)
-            for cells, shares in self._blocks(row):
-                posterior = np.empty((len(cells) if with_hessian else 0, len(self.grid.nodes)))
-                added = np.zeros_like(chances)
-                weights = self.grid.weights
-                value[i] -= posterior_counts(cells, shares, chances, weights, added, posterior)
-                counts[i] += added
-                if hessian is not None:
-                    scores = self._scores(cells, shares, posterior, gradients)
-                    hessian[i] += scores @ scores.T
-                    posterior *= shares[:, None]
-                    hessian[i] -= self._score_squares(cells, posterior, gradients, added)
-        counts = -counts.take(self._given, axis=1)
+            chances = np.ones((len(self._cell_items), len(self.grid.nodes)))
+            chances[self._given] = curves.probabilities[i]
+            chances = self._bundles.chances(chances)
+            if hessian is None:
+                sums = [
+                    self._sums(row, some, ways, chances, False) for some, ways in self._ways[row]
+                ]
+            else:
+                sums = list(self._with_missing_information(row, parameters[i], chances, hessian[i]))
+            value[i] = -sum(each.log_likelihood for each in sums)
+            counts[i] = -sum(each.counts[self._given] for each in sums)
         if hessian is not None:
             curves.add_hessian(hessian, counts)
         return Evaluation(value, curves.gradient(counts).sum(axis=2), hessian)
 
     def score_covariances(self, parameters: Floats, rows: Ints) -> Floats:
-        count, size = parameters.shape
-        curves = Curves(self.layout, parameters, self.grid.nodes)
-        covariances = np.zeros((count, size, size))
-        for i, row in enumerate(rows):
-            chances = self._chances(curves.probabilities[i])
-            gradients = self._gradients(parameters[i])
-            mean = np.zeros(size)
-            for cells, shares in self._blocks(row):
-                posterior = np.empty((len(cells), len(self.grid.nodes)))
-                unused = np.zeros_like(chances)
-                posterior_counts(cells, shares, chances, self.grid.weights, unused, posterior)
-                scores = self._scores(cells, shares, posterior, gradients)
-                covariances[i] += scores @ scores.T
-                mean += scores @ np.sqrt(shares)
-            covariances[i] -= np.outer(mean, mean)
-        return covariances
+        """They come with the Hessian, so a fit's are at hand from before its last, tiny step."""
+        for point, row in zip(parameters, rows.tolist(), strict=True):
+            if row not in self._latest or np.abs(point - self._latest[row][0]).max() > _LAST_STEP:
+                self(point[None], np.array([row]), True)
+        return np.array([self._latest.pop(row)[1] for row in rows.tolist()])
 
-    def _blocks(self, row: int) -> Iterator[tuple[Ints, Floats]]:
-        not_given = self.layout.categories.astype(np.uint8)
-        for packed, shares in self.patterns.blocks(row, _BLOCK):
-            yield (
-                self._first_cells + np.minimum(self.patterns.responses.codes(packed), not_given),
-                shares,
-            )
+    def _ways_of(self, row: int) -> list[tuple[slice, Ints]]:
+        """Blocks of a data set's patterns, each with its ways to answer the bundles."""
+        blocks = slices(self.patterns.distinct[row], _BLOCK)
+        return [(some, self._bundles.ways(self._answers(row, some))) for some in blocks]
 
-    def _chances(self, probabilities: Floats) -> Floats:
-        chances = np.ones((len(self._cell_items), len(self.grid.nodes)))
-        chances[self._given] = probabilities
-        return chances
+    def _answers(self, row: int, some: slice) -> Ints:
+        """(patterns, items): the category, or for "not given" the one after the last."""
+        scores = self.patterns.responses.codes(self.patterns.part(row, some))
+        return np.minimum(scores, self.layout.categories.astype(np.uint8))
 
-    def _gradients(self, parameters: Floats) -> Floats:
-        """(cells, width, Q): of each cell's log probability, in its item's parameters."""
+    def _sums(self, row: int, some: slice, ways: Ints, chances: Floats, keep: bool) -> _Sums:
+        by_way = aligned_zeros(*chances.shape)
+        posterior = aligned_zeros(len(ways) if keep else 0, len(self.grid.nodes))
+        shares = self.patterns.shares[row, some]
+        log_likelihood = posterior_counts(
+            ways, shares, chances, self.grid.weights, by_way, posterior
+        )
+        return _Sums(log_likelihood, self._bundles.by_cell(by_way), posterior)
+
+    def _with_missing_information(
+        self, row: int, parameters: Floats, chances: Floats, hessian: Floats
+    ) -> Iterator[_Sums]:
+        """Each block's sums, while the scores' posterior covariance is taken from the `hessian`."""
         given = Curves(self.layout, parameters[None], self.grid.nodes).cell_gradients()[0]
-        gradients = np.zeros((len(self._cell_items), *given.shape[1:]))
+        gradients = aligned_zeros(len(self._cell_items), *given.shape[1:])
         gradients[self._given] = given
-        return gradients
-
-    def _scores(self, cells: Ints, shares: Floats, posterior: Floats, gradients: Floats) -> Floats:
-        """(parameters, patterns): each pattern's score, times the root of its share."""
-        scores = np.empty((self.layout.size, len(cells)))
-        pattern_scores(cells, posterior, gradients, self.layout.item_columns, scores)
-        scores *= np.sqrt(shares)
-        return scores
+        products = np.zeros_like(hessian)
+        mean = np.zeros(len(hessian))
+        for some, ways in self._ways[row]:
+            sums = self._sums(row, some, ways, chances, True)
+            cells = self._first_cells + self._answers(row, some)
+            roots = np.sqrt(self.patterns.shares[row, some])
+            weighted = sums.posterior
+            weighted *= roots[:, None]
+            scores = np.zeros((len(cells), len(hessian)))
+            pattern_scores(cells, weighted, gradients, self.layout.item_columns, scores)
+            products += scores.T @ scores
+            mean += roots @ scores
+            weighted *= roots[:, None]
+            hessian -= self._score_squares(cells, weighted, gradients, sums.counts)
+            yield sums._replace(posterior=np.empty(0))
+        hessian += products
+        self._latest[row] = parameters.copy(), products - np.outer(mean, mean)
 
     def _score_squares(
         self, cells: Ints, weighted: Floats, gradients: Floats, counts: Floats

@@ -38,6 +38,7 @@ class Problem(NamedTuple):
     is_occupied: Bools  # (R, cells)
     examinees: int
     known: Ints = np.empty(0, dtype=int)  # the columns that stay at their start
+    rough_hessian: Floats | None = None  # of the likelihood at the start, if that saves time
 
 
 class Mode(NamedTuple):
@@ -57,7 +58,7 @@ def find_mode(problem: Problem, specification: Specification, sandwich: bool) ->
     layout = problem.layout
     refusal = _refusal(problem)
     start = np.where(statuses.failed(refusal)[:, None], np.nan, posterior.start)
-    minimum = posterior.with_hard_items_tried(posterior.minimised(start))
+    minimum = posterior.with_hard_items_tried(posterior.minimised(start, problem.rough_hessian))
 
     constraints = posterior.constraints
     parameters = constraints.expanded(minimum.point, np.arange(len(start)))
@@ -117,18 +118,30 @@ class _Posterior:
         value, gradient, hessian = self.likelihood(parameters, rows, with_hessian)
         gradient = self.constraints.reduced(gradient) + self.precision * (free - self.centre)
         if hessian is not None:
-            hessian = self.constraints.reduced(self.constraints.reduced(hessian).mT).mT
-            add_to_diagonals(hessian, self.precision)
+            hessian = self._curvature(hessian)
         return Evaluation(value + self.penalty(free), gradient, hessian)
+
+    def _curvature(self, of_likelihood: Floats) -> Floats:
+        hessian = self.constraints.reduced(self.constraints.reduced(of_likelihood).mT).mT
+        add_to_diagonals(hessian, self.precision)
+        return hessian
 
     def penalty(self, free: Floats) -> Floats:
         """Minus the log of the normal priors, but for a constant."""
         penalty: Floats = np.vecdot(self.precision, (free - self.centre) ** 2) / 2
         return penalty
 
-    def minimised(self, start: Floats) -> Minimum:
+    def minimised(self, start: Floats, rough_hessian: Floats | None = None) -> Minimum:
+        if rough_hessian is not None:
+            rough_hessian = self._curvature(rough_hessian)
         return minimize(
-            self, start, _TOLERANCE, bound=self.bound, longest_step=_LONGEST_STEP, secant=True
+            self,
+            start,
+            _TOLERANCE,
+            bound=self.bound,
+            longest_step=_LONGEST_STEP,
+            secant=True,
+            rough_hessian=rough_hessian,
         )
 
     def with_hard_items_tried(self, minimum: Minimum) -> Minimum:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from simstudy.irt.curves import Curves
 from simstudy.irt.grids import normal_grid
 from simstudy.irt.layout import ItemLayout
 from simstudy.irt.likelihood import AnyItemsLikelihood, Likelihood
@@ -29,6 +30,7 @@ class Observed:
         patterns = Patterns.of(responses)
         summarise = _binary_summaries if responses.is_binary else _summaries
         self._shares, self._with_rest = summarise(patterns)  # (R, cells) and (R, J)
+        self._given = np.add.reduceat(self._shares, layout.first_cells, axis=1)  # the share asked
         self.likelihood = self._fastest(patterns)
 
     @property
@@ -45,13 +47,32 @@ class Observed:
         with_ability = self._with_rest * inflation / true_score_sd
         start = np.empty((len(with_ability), layout.size))
         for model, items, columns, cells in layout.blocks:
-            shares = np.maximum(self._shares.take(cells, axis=1), _LEAST_SHARE)
+            given = np.maximum(self._given.take(items, axis=1), _LEAST_SHARE)[..., None]
+            shares = np.maximum(self._shares.take(cells, axis=1) / given, _LEAST_SHARE)
             shares /= shares.sum(axis=2, keepdims=True)
             covariances = with_ability.take(items, axis=1)
             start[:, columns] = model.start(shares, covariances, specification.likely_guessing)
         if isinstance(self.likelihood, Likelihood3pl):
             return self._warmed_up(self.likelihood, start, specification)
         return start
+
+    def rough_hessian(self, start: Floats) -> Floats | None:
+        """An approximate information, where the exact one takes many times as long.
+
+        It is that with abilities known, less what is lost to their posterior variance 1 / (1 + I).
+        I is the test's information on ability, and F that between ability and the parameters.
+        """
+        if not isinstance(self.likelihood, AnyItemsLikelihood):
+            return None
+        nodes, weights = normal_grid(self.layout.top_score)
+        curves = Curves(self.layout, start, nodes)
+        expected = (
+            curves.probabilities * self._given.take(self.layout.cell_items, axis=1)[..., None]
+        )
+        f = curves.gradient(np.gradient(expected, nodes[1] - nodes[0], axis=2))
+        hessian = -(f * (weights / (1 + curves.rise(f)))[:, None]) @ f.mT
+        curves.add_hessian(hessian, -expected * weights)
+        return hessian
 
     def _warmed_up(
         self, likelihood: Likelihood3pl, start: Floats, specification: Specification
@@ -79,14 +100,14 @@ class Observed:
 def _summaries(patterns: Patterns) -> tuple[Floats, Floats]:
     """The proportion in each cell, and each item's covariance with the sum of the others.
 
-    Both are among those who were given the item. Others that they lack count as their mean.
+    The covariance is among those who were given the item, as if they had been given the others.
     """
     responses = patterns.responses
     shares = []
     with_rest = []
     for row, packed in enumerate(responses.packed):
         counts = responses.category_counts(row)
-        shares.append(np.concatenate([each / np.maximum(each.sum(), 1) for each in counts]))
+        shares.append(np.concatenate(counts) / responses.examinees)
         scores = packed[:, :: 1 + responses.examinees // _EXAMINEES_FOR_STARTING]
         is_given = scores != NOT_GIVEN
         given = np.maximum(is_given.sum(axis=1, keepdims=True), 1)

@@ -46,12 +46,15 @@ class Patterns:
 
     def blocks(self, row: int, size: int) -> Iterator[tuple[Ints, Floats]]:
         """One data set's patterns and shares, `size` at a time."""
-        responses = self.responses.packed[row]
         for some in slices(self.distinct[row], size):
-            examinees = self.first_examinees[row, some]
-            packed = np.empty((len(examinees), len(responses)), dtype=np.uint8)
-            _copy_patterns(responses, examinees, packed)
-            yield packed, self.shares[row, some]
+            yield self.part(row, some), self.shares[row, some]
+
+    def part(self, row: int, some: slice) -> Ints:
+        """Some of a data set's patterns, as rows of bytes."""
+        examinees = self.first_examinees[row, some]
+        packed = np.empty((len(examinees), self.responses.width), dtype=np.uint8)
+        _copy_patterns(self.responses.packed[row], examinees, packed)
+        return packed
 
 
 @compiled

@@ -9,12 +9,17 @@ import pickle
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from math import prod
 from typing import Any, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
+from simstudy.numerics.arrays import Floats
+
 LANES = 32  # a loop whose length is a multiple of this has no scalar remainder
+_CACHE_LINE = 64  # bytes
 _CHECKSUM_BYTES = 32
 
 
@@ -25,6 +30,14 @@ def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     with suppress(RuntimeError, OSError):  # no folder for the cache is writable
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Starting on a line of the processor's cache, so that no vector load straddles two."""
+    size = prod(shape)
+    spare = np.zeros(size + _CACHE_LINE // 8)
+    first = -spare.ctypes.data % _CACHE_LINE // 8
+    return spare[first : first + size].reshape(shape)
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]

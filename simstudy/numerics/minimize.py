@@ -9,13 +9,15 @@ import numpy as np
 from simstudy.common.status import Status
 from simstudy.numerics import statuses
 from simstudy.numerics.arrays import Bools, Floats, Ints, any_in_row
-from simstudy.numerics.linalg import add_to_diagonals, ridged_inverse_root
+from simstudy.numerics.linalg import add_to_diagonals, inverse_root, ridged_inverse_root
 
 _MAX_EVALUATIONS = 500
 _SURE_DECREMENT = 3e-4  # a step this short gains too little for the objective's value to confirm
 _SECANT_STEPS = 12  # the most steps between two exact Hessians
 _SECANT_STEPS_IF_RIDGED = 2  # the same, after a Hessian that was not positive definite
+_SECANT_STEPS_IF_ROUGH = 24  # before the first, after a rough one
 _SECANT_GAIN = 10  # what one more secant step is expected to divide the decrement by
+_SECANT_GAIN_IF_ROUGH = 2
 _BOUND_ROUNDING = 1e-12  # a step to a bound may fall short by this share of it
 
 
@@ -45,16 +47,19 @@ def minimize(
     bound: Floats | float = np.inf,
     longest_step: float = np.inf,
     secant: bool = False,
+    rough_hessian: Floats | None = None,
 ) -> Minimum:
     """Minimise each row's objective, halving steps that fail.
 
     A row is done when its Newton decrement, sqrt(g' H^-1 g) with the exact Hessian, is below
     `tolerance`; that last step is then taken. With `secant`, BFGS updates stand in for a costly
-    Hessian between the start and the finish. A parameter whose size reaches `bound` is held there.
-    Rows never influence one another, and a row that starts at NaN is left alone. Objectives should
-    be means over observations, not sums.
+    Hessian between the start and the finish, and a `rough_hessian` for the first. A parameter whose
+    size reaches `bound` is held there. Rows never influence one another, and a row that starts at
+    NaN is left alone. Objectives should be means over observations, not sums.
     """
     search = _Search.at(start, bound, longest_step)
+    if rough_hessian is not None:
+        search.begin_roughly(rough_hessian)
     for _ in range(_MAX_EVALUATIONS):
         rows = np.flatnonzero(search.active)
         if not rows.size:
@@ -85,6 +90,7 @@ class _Search:
     age: Ints  # steps since the last exact Hessian
     active: Bools
     status: Ints
+    gain: float = _SECANT_GAIN
 
     @classmethod
     def at(cls, start: Floats, bound: Floats | float, longest_step: float) -> _Search:
@@ -105,9 +111,17 @@ class _Search:
             status=statuses.where(np.ones(rows, dtype=bool), Status.NOT_CONVERGED),
         )
 
+    def begin_roughly(self, hessians: Floats) -> None:
+        """Put off the first exact Hessian, in the rows where these are positive definite."""
+        roots, definite = inverse_root(hessians)
+        definite &= ~any_in_row(self._at_bound(self.point))
+        self.inverse[definite] = roots[definite] @ roots[definite].mT
+        self.age[definite] = _SECANT_STEPS - _SECANT_STEPS_IF_ROUGH
+        self.gain = _SECANT_GAIN_IF_ROUGH
+
     def needs_hessian(self, rows: Ints, tolerance: float) -> Bools:
         stale: Bools = self.age[rows] >= _SECANT_STEPS
-        finishing = self.decrement[rows] < _SECANT_GAIN * tolerance
+        finishing = self.decrement[rows] < self.gain * tolerance
         landing = self._at_bound(self.point[rows] + self.step[rows]) != self.held[rows]
         return stale | finishing | any_in_row(landing)
 
@@ -168,7 +182,8 @@ class _Search:
         change = gradient - self.gradient[rows]
         curvature = np.vecdot(moved, change)[:, None]
         usable = curvature[:, 0] > 0
-        self.age[rows] += np.where(usable, 1, _SECANT_STEPS)
+        is_first = np.isinf(self.value[rows])
+        self.age[rows] = np.where(usable | is_first, self.age[rows] + 1, _SECANT_STEPS)
         moved /= np.where(usable[:, None], curvature, np.inf)
         image = np.matvec(inverse, change)
         partner = moved * (curvature + np.vecdot(change, image)[:, None]) / 2 - image

@@ -62,7 +62,7 @@ USUAL_ITEMS = {
     "b": ParameterDistribution(normal=(0.0, 1.0)),
     "c": ParameterDistribution(uniform=(0.1, 0.25)),
     "categories": 4,
-    "spacing": ParameterDistribution(uniform=(0.4, 1.2)),
+    "spacing": ParameterDistribution(uniform=(0.3, 0.9)),
 }
 
 
@@ -84,7 +84,7 @@ class Parameters(Options):
     polytomous: Annotated[Whole, Field(ge=0)] | None = None
     """For a mixed format: only so many items, the last of a test's own, have those `categories`."""
     spacing: Real | ParameterDistribution | None = None
-    """The gap between thresholds: a number or a distribution. The default is uniform [0.4, 1.2]."""
+    """The gap between thresholds: a number or a distribution. The default is uniform [0.3, 0.9]."""
 
 
 class ItemDefaults(Parameters):

@@ -47,10 +47,7 @@ class IrtFit(Fit):
         """The probabilities of the group's first (0) or second (1) score."""
 
         def probabilities() -> Estimate:
-            items = self._items(axis)
-            if self.calibrated.link:
-                items = items.rescaled(self.calibrated.link)
-            return self._in_population(items)
+            return self._in_population(self._items(axis), self.calibrated.link)
 
         return self.sample.shared((self.calibrated, axis), probabilities)
 
@@ -60,11 +57,11 @@ class IrtFit(Fit):
             return self.margin(0)
 
         def elsewhere() -> Estimate:
-            items = self.on_first_scale(0)
-            if other.is_second:
-                assert self.link is not None
-                items = items.rescaled(self.link())
-            return other._in_population(items)
+            assert self.link is not None
+            link: ScaleLink | None = self.link()
+            if self.is_second:
+                link = None if self.calibrated.link else self.link().inverse()
+            return other._in_population(self._items(0), link)
 
         return share * self.margin(0) + (1 - share) * self.sample.shared((self, other), elsewhere)
 
@@ -78,7 +75,7 @@ class IrtFit(Fit):
     def _items(self, axis: int) -> ItemSet:
         return self.calibrated.items[self.sample.item_sets[axis]]
 
-    def _in_population(self, items: ItemSet) -> Estimate:
-        """The score distribution in this group's population, of items on its own scale."""
+    def _in_population(self, items: ItemSet, link: ScaleLink | None) -> Estimate:
+        """The score distribution in this group's population, to whose scale any `link` leads."""
         abilities: Grid = self.sample.abilities or normal_grid(items.layout.top_score)
-        return score_probabilities(items, abilities).compacted()
+        return score_probabilities(items, abilities, link).compacted()
