@@ -18,7 +18,8 @@ import simstudy as ss
 
 MASS = 0.005  # the least probability of a score that counts
 ALLOWANCE = 3  # simulation errors
-IRT_MODELS = ("rasch", "2pl", "3pl")
+IRT_MODELS = ("rasch", "2pl", "3pl", "gpcm", "grm")
+ON_ONE_SCALE = ("true score", "observed score", "linked kernel")
 SIZES = [50, 100, 250, 1000, 5000]
 LARGEST_SMALL_SIZE = 250
 LONG_TEST = 100  # items, past which a test is too slow to try in every design
@@ -38,7 +39,7 @@ def wanted(model: str, n: int) -> Limits:
         return Limits(ratio=(0.90, 1.20), coverage=(0.93, 0.97))
     if model == "rasch":
         return Limits(ratio=(0.87, 1.12), coverage=(0.93, 0.965))
-    if model in IRT_MODELS:
+    if model in IRT_MODELS + ON_ONE_SCALE:
         return Limits(ratio=(0.92, 1.12), coverage=(0.93, 0.965))
     return Limits(ratio=(0.93, 1.10), coverage=(0.935, 0.965))
 
@@ -57,6 +58,7 @@ class Study(NamedTuple):
     sizes: list[int]
 
 
+CENTRAL = {"b": {"normal": [0, 0.6]}}  # so that a category is seldom empty
 POPULATIONS = {
     "10 items, 2PL": PopulationPlan(
         items=10,
@@ -88,6 +90,27 @@ POPULATIONS = {
         sizes=[100, 1000],
         models={"2pl": [1000]},
     ),
+    "9 items, GPCM": PopulationPlan(
+        items=9,
+        settings={"items": {"model": "gpcm", "categories": 3} | CENTRAL},
+        sizes=[],
+        models={"gpcm": [100, 250, 1000, 5000], "grm": [250, 1000]},
+    ),
+    "15 items, GRM, skewed": PopulationPlan(
+        items=15,
+        settings={
+            "items": {"model": "grm", "categories": 5} | CENTRAL,
+            "ability": {"skewness": -1.0},
+        },
+        sizes=[],
+        models={"grm": [250, 1000, 5000], "gpcm": [1000]},
+    ),
+    "24 items, 3PL and GPCM": PopulationPlan(
+        items=24,
+        settings={"items": {"model": "gpcm", "polytomous": 2, "c": 0.2} | CENTRAL},
+        sizes=[],
+        models={"gpcm": [250, 1000]},
+    ),
     "heaped table": PopulationPlan(
         items=24,
         settings={"population": "table"},
@@ -102,6 +125,26 @@ SCORE_METHODS = {
     "loglinear": {"method": "kernel"},
     "loglinear, percentile ranks": {"method": "equipercentile"},
     "cef": {"method": "cef"},
+}
+LINKED = [  # populations with an anchor, the model that is fitted, and the sample sizes
+    ("20 items, 3PL", "external", {"model": "2pl"}, [250, 1000, 5000]),
+    ("20 items, 3PL", "internal", {"model": "3pl"}, [250, 1000]),
+    ("9 items, GPCM", "external", {"model": "gpcm"}, [100, 250, 1000, 5000]),
+    ("15 items, GRM, skewed", "internal", {"model": "grm"}, [250, 1000]),
+    (
+        "24 items, 3PL and GPCM",
+        "external",
+        {"model": "3pl", "polytomous": "gpcm", "guessing": 0.2},
+        [1000],
+    ),
+]
+WAYS_TO_LINK = {
+    "stocking-lord": {},
+    "haebara": {"scale_linking": "haebara"},
+    "concurrent": {"calibration": "concurrent"},
+    "fixed-anchor": {"calibration": "fixed-anchor"},
+    "mean-mean": {"scale_linking": "mean-mean"},
+    "mean-sigma": {"scale_linking": "mean-sigma"},
 }
 OTHER_METHODS = {  # for comparison, in one population; they are held to no range
     "textbook covariance": {"method": "kernel", "presmooth": {"covariance": "model"}},
@@ -156,6 +199,25 @@ def heaped_tables(design: str, items: int) -> dict:
     return {"counts": [table.tolist() for table in tables]}
 
 
+def with_each_link(methods: dict[str, dict]) -> Iterator[tuple[str, dict]]:
+    for name, method in methods.items():
+        if "link" in method:
+            yield name, method
+            continue
+        for link in ("chained", "poststratified"):
+            yield f"{name}, {link}", method | {"link": link}
+
+
+def linked_methods(model: dict) -> dict[str, dict]:
+    methods = {}
+    kinds = "true-score", "equipercentile", "kernel"
+    for name, kind in zip(ON_ONE_SCALE, kinds, strict=True):
+        for way, settings in WAYS_TO_LINK.items():
+            method = {"method": kind, "link": "poststratified", "presmooth": model | settings}
+            methods[f"{name}, {way}"] = method
+    return methods
+
+
 def scenario(study: Study) -> dict:
     plan = POPULATIONS[study.population]
     has_anchor = study.design in ANCHOR_DESIGNS
@@ -168,18 +230,14 @@ def scenario(study: Study) -> dict:
     if has_anchor:
         settings["design"] = "neat"
         settings["anchor"] = {"internal": study.design == "internal"}
-        settings["methods"] = {
-            f"{name}, {link}": method | {"link": link}
-            for name, method in study.methods.items()
-            for link in ("chained", "poststratified")
-        }
+        settings["methods"] = dict(with_each_link(study.methods))
     if settings.get("population") == "table":
         settings["table"] = heaped_tables(study.design, plan.items)
         return settings
     if has_anchor:
         settings["anchor"]["items"] = max(5, plan.items // 3)
         settings["q"] = {"mean": 0.3}
-    if not any(method.get("presmooth") in IRT_MODELS for method in study.methods.values()):
+    if not any(name.split(",")[0] in IRT_MODELS + ON_ONE_SCALE for name in study.methods):
         settings["population"] = "irt-scores"
     settings["x"] = {"items": plan.items}
     settings["y"] = {"items": plan.items + 2, "shift": 0.2}
@@ -193,12 +251,14 @@ def studies() -> Iterator[Study]:
         if plan.items > LONG_TEST:
             score_designs = ["eg", "external"]
             irt_designs = ["eg"]
-        for design in score_designs:
+        for design in score_designs if plan.sizes else []:
             yield Study(population, design, SCORE_METHODS, plan.sizes)
         for model, sizes in plan.models.items():
             methods = {model: {"method": "kernel", "presmooth": model}}
             for design in irt_designs:
                 yield Study(population, design, methods, sizes)
+    for population, design, model, sizes in LINKED:
+        yield Study(population, design, linked_methods(model), sizes)
 
 
 def cells(study: Study, replications: int, runs: Path, **run_options) -> pd.DataFrame:
@@ -212,7 +272,8 @@ def cells(study: Study, replications: int, runs: Path, **run_options) -> pd.Data
     run = ss.Run(folder, criterion="own")
     overall = run.overall().set_index(["method", "n"])
     rows = []
-    for (method, n), scores in run.summary().query("probability >= @MASS").groupby(["method", "n"]):
+    counted = run.summary().query("probability >= @MASS and mcse != 0")  # true scores fix the ends
+    for (method, n), scores in counted.groupby(["method", "n"]):
         model = method.split(",")[0]
         limits = wanted(model, n)
         means = overall.loc[method, n]

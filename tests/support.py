@@ -96,8 +96,11 @@ def responses(rng, shape, items, mean=0.0, guessing=0.0, item_seed=0):
     return rng.random((*shape, items)) < guessing + (1 - guessing) * expit(a * (ability - b))
 
 
-def simulated(layout, replications=1, n=1500, lengths=(12, 14, 5), seed=1):
-    """Data for "eg", "sg", "cb", "external" or "internal", with forms of unequal length."""
+def simulated(layout, replications=1, n=1500, lengths=(12, 14, 5), seed=1, polytomous=False):
+    """Data for "eg", "sg", "cb", "external" or "internal", with forms of unequal length.
+
+    If `polytomous`, the last three items of each score become one, so the scores are the same.
+    """
     rng, internal = np.random.default_rng(seed), layout == "internal"
     design = DESIGNS.get(layout, ss.Neat)
     length = dict(zip(("x", "y", "anchor"), lengths, strict=True))
@@ -107,8 +110,21 @@ def simulated(layout, replications=1, n=1500, lengths=(12, 14, 5), seed=1):
         items = sizes[0] if internal else sum(sizes)
         sets = [np.arange(sizes[0]), np.arange(items - sizes[-1], items)][: len(sizes)]
         matrix = responses(rng, (replications, n), items, 0.3 * (group == "q"), item_seed=items)
-        samples.append(Sample.of_responses(Responses.from_matrices(matrix), tuple(sets), internal))
+        categories = None
+        if polytomous:
+            matrix, sets, categories = _with_last_three_joined(matrix, sets)
+        answers = Responses.from_matrices(matrix, categories=categories)
+        samples.append(Sample.of_responses(answers, tuple(sets), internal))
     return design(*samples)
+
+
+def _with_last_three_joined(matrix, sets):
+    joined = np.arange(matrix.shape[2])  # the new item that each becomes part of
+    for items in sets:
+        joined[items[-3:]] = items[-3]
+    _, starts, joined = np.unique(joined, return_index=True, return_inverse=True)
+    scores = np.add.reduceat(matrix, starts, axis=2, dtype=np.uint8)
+    return scores, [np.unique(joined[items]) for items in sets], tuple(np.bincount(joined) + 1)
 
 
 def numerical_jacobian(function, point, step=1e-5):

@@ -34,7 +34,7 @@ _STATUSES = {
     Status.EMPTY_ANCHOR_SCORE: "anchor scores that one group lacked",
     Status.UNDEFINED: "an undefined result",
     Status.EMPTY_CATEGORY: "an item category that nobody was in",
-    Status.NO_TRUE_SCORE: "a score that no ability had as its true score",
+    Status.NO_TRUE_SCORE: "a true score that fell as ability rose",
     Status.ERROR: "an error in its code",
     Status.CRASHED: "a crash",
     Status.TIMED_OUT: "the time limit",

@@ -213,11 +213,13 @@ def _stored_items(run: Run, having: dict[int, Described]) -> list[dict[tuple[str
         _, file = files[0]
         items = tables.rows(read(file), "items", ())
         items["a"] = items["a"] / having[place].value("items.D")  # which the stored slopes include
-        item_sets.append(
-            {
-                (test, letter): items[letter][items["test"] == test]
-                for test in having[place].tests
-                for letter in _PARAMETERS
-            }
-        )
+        item_set = {}
+        for test in having[place].tests:
+            for letter in _PARAMETERS:
+                values = items[letter][items["test"] == test]
+                if letter == "c" and (categories := having[place].value(f"{test}.categories")):
+                    values = values[np.equal(categories, 2)]  # the others have none
+                if values.size:
+                    item_set[test, letter] = values
+        item_sets.append(item_set)
     return item_sets

@@ -75,6 +75,6 @@ _EXPLANATIONS = {
     Status.TIMED_OUT: "the method passed the time limit; the next run that has a limit tries again",
     Status.EMPTY_CATEGORY: "nobody is in one of an item's categories, so its thresholds do not "
     "exist; join that category to a neighbour, or presmooth with a log-linear model",
-    Status.NO_TRUE_SCORE: "no ability has one of the scores as its true score, as when an item's "
-    "slope is negative; check the keys, or give the slopes a prior",
+    Status.NO_TRUE_SCORE: "the true score falls as ability rises, since items have negative "
+    "slopes; check the keys, or give the slopes a prior",
 }

@@ -74,7 +74,9 @@ class Comparison:
     def notes(self) -> list[str]:
         """Why a method's difference from the first has no `seed`, for each that has none."""
         first_name = next(iter(self.results))
-        notes = []
+        notes: list[str] = []
+        if all(sample.is_given for sample in self.first.data.samples):  # nothing has an error
+            return notes
         for name, result in self.results.items():
             error = self._seeds[name]
             if not isinstance(error, UnknownCovarianceError):
@@ -85,7 +87,7 @@ class Comparison:
             ]
             if result.resampled and self.first.resampled:
                 sentences.append("Use bootstrap_seed.")
-            else:
+            elif not any(sample.is_given for sample in result.data.samples):
                 sentences.append("The bootstrap gives one: --bootstrap 1000, or bootstrapped().")
             if error.remedy:
                 sentences.append(error.remedy)

@@ -1,14 +1,11 @@
 """True-score equating (Lord 1980; Kolen & Brennan 2014, chapter 6)."""
 
-from functools import reduce
-from operator import add
-
 import numpy as np
 
 from simstudy.common.status import Status
 from simstudy.irt.curves import Curves
 from simstudy.irt.item_set import ItemSet
-from simstudy.numerics.arrays import Floats, Ints, any_in_row
+from simstudy.numerics.arrays import Floats, Ints
 from simstudy.numerics.estimate import Estimate, Term, propagate
 from simstudy.numerics.roots import solve_increasing
 
@@ -25,31 +22,35 @@ _AT_AN_END = 1e-9  # score points
 def equated_true_scores(source: Form, target: Form, scores: Floats) -> Estimate:
     """T_Y(t) where T_X(t) = x, for each of the m scores x. T is a form's expected score.
 
-    No ability has a true score at or below C, the sum of the chances of guessing, so there x goes
-    to x C_Y / C_X (Kolen 1981). The top score goes to the top score. Past the ends the slope is 1.
+    No ability has a true score below C, the sum of the chances of guessing, so there the function
+    is the line from (0, 0) to (C_X, C_Y) (Kolen 1981). An item with a negative slope leaves further
+    scores out of reach, at both ends. The lines then run to the lowest T_X on a ladder of
+    abilities, and from the highest to the top scores; that rule is simstudy's own. Past the ends
+    the slope is 1.
     """
     source_top = source[0][1].layout.top_score
     target_top = target[0][1].layout.top_score
-    source_chance = _sum_of_chances(source)
-    is_inside = (scores > _AT_AN_END) & (scores < source_top - _AT_AN_END)
-    is_guessed = is_inside & (scores <= source_chance.value)
-    is_solved = is_inside & ~is_guessed
+    heights = _TrueScores(source, np.tile(_LADDER, (len(source[0][1].values), 1))).value
+    lowest = heights.argmin(axis=1, keepdims=True)
+    highest = len(_LADDER) - 1 - heights[:, ::-1].argmax(axis=1, keepdims=True)
+    is_end = (scores < _AT_AN_END) | (scores > source_top - _AT_AN_END)
+    is_low = scores <= np.maximum(heights.min(axis=1, keepdims=True), _AT_AN_END)
+    is_solved = ~is_end & ~is_low & (scores < heights.max(axis=1, keepdims=True))
 
-    abilities = _abilities_at(source, np.where(is_solved, scores, np.nan))
-    unreached = any_in_row(is_solved & np.isnan(abilities))
-    abilities = np.where(is_solved, abilities, 0.0)
+    roots = _abilities_at(source, np.where(is_solved, scores, np.nan), heights)
+    abilities = np.where(is_solved, roots, _LADDER[np.where(is_low, lowest, highest)])
     x = _TrueScores(source, abilities)
     y = _TrueScores(target, abilities)
-    # The ability moves so as to keep T_X at x.
-    terms = x.terms(np.where(is_solved, -y.rise / x.rise, 0.0)) + y.terms(is_solved.astype(float))
-
-    ends = np.where(scores > source_top / 2, scores - source_top + target_top, scores)
-    equated = np.where(is_solved, y.value, ends)
-    if any(items.layout.guesses.any() for _, items in source):
-        ratio = _sum_of_chances(target) / source_chance
-        equated = np.where(is_guessed, scores * ratio.value, equated)
-        terms.append((is_guessed * scores, ratio))
-    return propagate(equated, *terms).flagged(unreached, Status.NO_TRUE_SCORE)
+    x_end = np.where(is_low, 0, source_top)
+    y_end = np.where(is_low, 0, target_top)
+    # On a line, x is this share of the way from its end. At a root the ability moves to keep T_X.
+    share = np.select([is_end, is_solved], [0.0, 1.0], (scores - x_end) / (x.value - x_end))
+    slope = np.select(
+        [is_end, is_solved], [0.0, y.rise / x.rise], (y.value - y_end) / (x.value - x_end)
+    )
+    equated = np.where(is_end, scores - x_end + y_end, y_end + share * (y.value - y_end))
+    estimate = propagate(equated, *x.terms(-share * slope), *y.terms(share))
+    return estimate.flagged((lowest > highest)[:, 0], Status.NO_TRUE_SCORE)
 
 
 class _TrueScores:
@@ -75,13 +76,12 @@ class _TrueScores:
         return terms
 
 
-def _abilities_at(form: Form, scores: Floats) -> Floats:
-    """The abilities at which T is each of the (R, m) scores, or NaN if it never rises through one.
+def _abilities_at(form: Form, scores: Floats, heights: Floats) -> Floats:
+    """The abilities at which T is each of the (R, m) scores. `heights` are T on the ladder.
 
     Each root is bracketed before Newton's method is let loose. If negative slopes give T several
     rising stretches, the one nearest the mean ability is taken.
     """
-    heights = _TrueScores(form, np.tile(_LADDER, (len(scores), 1))).value
     wanted = scores[..., None]
     crosses = (heights[:, None, :-1] <= wanted) & (wanted < heights[:, None, 1:])
     rung = np.where(crosses, np.abs(_LADDER[:-1] + _LADDER[1:]), np.inf).argmin(axis=2)
@@ -98,11 +98,3 @@ def _abilities_at(form: Form, scores: Floats) -> Floats:
         return true.value - scores[rows], true.rise
 
     return solve_increasing(gaps, start, lower, upper, _TOLERANCE)
-
-
-def _sum_of_chances(form: Form) -> Estimate:
-    sums = []
-    for share, items in form:
-        chances = items.chances
-        sums.append(chances.transformed(np.full((1, chances.value.shape[1]), share)))
-    return reduce(add, sums)

@@ -29,6 +29,29 @@ VARIANTS = {name: {"method": name} for name in METHODS} | {
     "kernel-2pl": {"presmooth": "2pl"},
     "kernel-3pl": {"presmooth": "3pl"},
     "kernel-mean-mean": {"presmooth": {"model": "3pl", "scale_linking": "mean-mean"}},
+    "kernel-concurrent": {"presmooth": {"model": "2pl", "calibration": "concurrent"}},
+    "kernel-gpcm": {"presmooth": {"model": "gpcm", "scale_linking": "mean-sigma"}},
+    "true-score-3pl": {
+        "method": "true-score",
+        "presmooth": {"model": "3pl", "calibration": "fixed-anchor"},
+    },
+    "true-score-grm": {
+        "method": "true-score",
+        "presmooth": {"model": "grm", "scale_linking": "haebara", "symmetric_linking": True},
+    },
+    "true-score-mixed": {
+        "method": "true-score",
+        "presmooth": {
+            "model": "3pl",
+            "polytomous": "gpcm",
+            "guessing": 0.1,
+            "calibration": "concurrent",
+        },
+    },
+    "equipercentile-pcm": {
+        "method": "equipercentile",
+        "presmooth": {"model": "rasch", "polytomous": "gpcm", "calibration": "fixed-anchor"},
+    },
     "kernel-logistic": {"kernel": "logistic"},
     "kernel-uniform": {"kernel": "uniform", "bandwidth": "silverman"},
     "kernel-uniform-pen1": {"kernel": "uniform"},
@@ -44,11 +67,19 @@ VARIANTS = {name: {"method": name} for name in METHODS} | {
     "cef-smoothed": {"method": "cef", "presmooth": {"degree": 3}},
     "tucker-smoothed": {"method": "tucker", "presmooth": "loglinear"},
 }
-data_for = cache(simulated)
+cached_data = cache(simulated)
 
 
 def presmoother_of(method):
     return getattr(method, "presmooth", Unsmoothed())
+
+
+def data_for(layout, method, **options):
+    """With polytomous items, if the method has a model for them."""
+    model = presmoother_of(method)
+    if model.model in ("gpcm", "grm") or getattr(model, "polytomous", None):
+        options["polytomous"] = True
+    return cached_data(layout, **options)
 
 
 def combinations(quick_layouts=LAYOUTS):
@@ -56,10 +87,10 @@ def combinations(quick_layouts=LAYOUTS):
     for name, settings in VARIANTS.items():
         for layout, link in LAYOUTS:
             kind = METHODS[settings.get("method", "kernel")]
-            if link == "chained" and name.startswith(("tucker", "levine")):
+            if link == "chained" and name.startswith(("tucker", "levine", "true-score")):
                 continue
             method = kind(**kind.settings_from({"weight": 0.35}, link) | settings)
-            if not list(method.problems(data_for(layout))):
+            if not list(method.problems(data_for(layout, method))):
                 is_quick = name in METHODS or (layout, link) in quick_layouts
                 marks = [] if is_quick else [pytest.mark.slow]
                 yield pytest.param(layout, method, id=f"{name}-{layout}-{link}", marks=marks)
@@ -78,7 +109,7 @@ def rebuilt(data, change):
 
 @everywhere
 def test_monotone_and_invertible(layout, method):
-    data = data_for(layout)
+    data = data_for(layout, method)
     scores = np.linspace(0, 12, 49)
     forward = equated(method, data, scores).value[0]
     assert np.all(np.diff(forward) > 0)
@@ -93,7 +124,7 @@ def test_shifting_and_rescaling_the_scores(layout, method, low, step):
         scales = tuple(Scale(low, low + step * s.high, step) for s in group.sample.scales)
         return replace(group.sample, scales=scales)
 
-    data = data_for(layout)
+    data = data_for(layout, method)
     plain, scaled = equated(method, data), equated(method, rebuilt(data, moved))
     assert_allclose(scaled.value, low + step * plain.value, atol=1e-8)
     assert_allclose(scaled.se, step * plain.se, rtol=1e-7, atol=1e-10)
@@ -102,7 +133,7 @@ def test_shifting_and_rescaling_the_scores(layout, method, low, step):
 
 @everywhere
 def test_batching_changes_no_bit(layout, method):
-    data = data_for(layout, replications=5, n=300)
+    data = data_for(layout, method, replications=5, n=300)
     whole = equated(method, data)
     for rows in slice(0, 1), slice(1, 3), slice(4, 5):
         part = equated(method, data.take(rows))
@@ -188,7 +219,7 @@ def _sample_at(group, points):
     list(combinations([("eg", None), ("external", "chained"), ("internal", "poststratified")])),
 )
 def test_standard_errors_equal_a_finite_difference_delta_method(layout, method):
-    data = data_for(layout)
+    data = data_for(layout, method)
     named = method.apply(data, data.source_scale.points)
     if getattr(presmoother_of(method), "select", None):  # it has the largest candidate's errors
         method = method.model_copy(update={"presmooth": ss.LogLinear(degree=3)})
