@@ -7,7 +7,7 @@ It prints a summary, and exits with 1 if any cell is out of range by more than s
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -208,11 +208,12 @@ def with_each_link(methods: dict[str, dict]) -> Iterator[tuple[str, dict]]:
             yield f"{name}, {link}", method | {"link": link}
 
 
-def linked_methods(model: dict) -> dict[str, dict]:
+def linked_methods(model: dict, ways: Iterable[str] = WAYS_TO_LINK) -> dict[str, dict]:
     methods = {}
     kinds = "true-score", "equipercentile", "kernel"
     for name, kind in zip(ON_ONE_SCALE, kinds, strict=True):
-        for way, settings in WAYS_TO_LINK.items():
+        for way in ways:
+            settings = WAYS_TO_LINK[way]
             method = {"method": kind, "link": "poststratified", "presmooth": model | settings}
             methods[f"{name}, {way}"] = method
     return methods

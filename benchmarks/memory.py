@@ -22,6 +22,10 @@ INTERNAL = LONGEST | {"design": "neat", "anchor": {"items": 499, "internal": Tru
 RESPONSES = {"population": "responses"}
 STEEP = {"items": {"count": 500, "a": 8.0, "b": {"uniform": [-1.5, 1.5]}}}
 GUESSING = {"items": {"count": 500, "model": "3pl"}}
+GRADED = {
+    "items": {"count": 25, "model": "grm", "categories": 21, "spacing": 0.2},
+    "anchor": {"items": 25},
+}
 MIXTURE = {"ability": {"mixture": [[1, mean / 10, 0.5] for mean in range(-15, 15)]}}
 
 # The richest models converge only if scores are spread over the whole table.
@@ -56,6 +60,14 @@ CORNERS = {
     "neat, 3PL, N 1000": (
         ANCHORED | RESPONSES | GUESSING | {"n": 1000},
         STRATIFIED | {"presmooth": "3pl"},
+    ),
+    "neat, concurrent GRM, 21 categories, N 20000": (
+        ANCHORED | RESPONSES | GRADED | {"n": 20_000},
+        STRATIFIED | {"presmooth": {"model": "grm", "calibration": "concurrent"}},
+    ),
+    "neat, concurrent 3PL, true scores, N 1000": (
+        ANCHORED | RESPONSES | GUESSING | {"n": 1000},
+        {"method": "true-score", "presmooth": {"model": "3pl", "calibration": "concurrent"}},
     ),
 }
 

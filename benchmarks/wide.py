@@ -22,12 +22,18 @@ from simstudy.generation.sampler import Sampler
 
 SIZES = [(20, 2000), (40, 2000), (100, 2000), (240, 2000), (40, 100), (40, 100_000)]
 DESIGNS = {"eg": None, "sg": None, "cb": None, "chained": "neat", "poststratified": "neat"}
-PRESMOOTHERS = ("none", "loglinear", "rasch", "2pl", "3pl")
+PRESMOOTHERS = ("none", "loglinear", "rasch", "2pl", "3pl", "gpcm", "grm")
 
 
 def cell(design, method, items, n):
     settings = {"design": design, "n": n, "items": {"count": items}, "methods": {"m": method}}
     settings["items"]["model"] = "3pl" if method["presmooth"] == "3pl" else "2pl"
+    if method["presmooth"] in ("gpcm", "grm"):  # as many score points, on items of four categories
+        settings["items"] = {
+            "count": items // 3,
+            "model": method["presmooth"],
+            "b": {"normal": [0, 0.5]},
+        }
     (condition,) = ss.Scenario(settings).conditions
     sampler = Sampler(condition.blueprint)
 
@@ -59,7 +65,7 @@ def rows():
 
 def main(pattern: str) -> None:
     warnings.simplefilter("ignore", ss.EquatingWarning)
-    for presmooth in ("2pl", "3pl"):  # load the compiled code
+    for presmooth in ("2pl", "3pl", "grm"):  # load the compiled code
         cell("eg", {"method": "kernel", "presmooth": presmooth}, 10, 200)
     print(f"{'':40}" + "".join(f"{f'{items} items, N {n}':>19} |" for items, n in SIZES))
     for label, design, method in rows():

@@ -77,7 +77,7 @@ def test_a_fixed_anchor_passes_on_the_change_that_refitting_shows():
         )
         rows = np.split(-d / a[fit.layout.threshold_items], fit.layout.first_thresholds[1:])
         bank = (
-            pd.DataFrame(map(list, rows))
+            pd.DataFrame([dict(enumerate(row)) for row in rows])
             .rename(columns=lambda k: f"b{k + 1}")
             .assign(item=p.columns, a=a, model="GPCM")
         )

@@ -34,6 +34,12 @@ def missed(study, folder):
         ("heaped table", "sg", KERNEL_AND_CEF, [1000]),
         ("20 items, 3PL", "internal", irt("2pl"), [250]),
         ("30 items, 3PL, skewed", "eg", irt("rasch"), [1000]),
+        (
+            "9 items, GPCM",
+            "external",
+            SCRIPT["linked_methods"]({"model": "gpcm"}, ["haebara"]),
+            [250],
+        ),
     ],
     ids=lambda study: f"{study[0]}-{study[1]}-{next(iter(study[2]))}",
 )
