@@ -11,7 +11,8 @@ from simstudy.numerics.linalg import inverse_root
 from simstudy.numerics.minimize import Evaluation, minimize
 
 _TOLERANCE = 1e-8  # on the Newton decrement
-_DELTA = 1e-5  # of differences between gradients; in central ones, errors are near 1e-10
+_DELTA = 1e-5  # of central differences between gradients, whose errors are then near 1e-10
+_SEARCH_DELTA = 1e-7  # of the forward differences that serve during the search
 
 
 class Slopes(NamedTuple):
@@ -32,20 +33,21 @@ def minimiser(criterion: Callable[[Floats, Ints], Slopes], start: Floats) -> Min
     There its gradient g stays 0, so by the implicit function theorem the point moves by -H^-1 dg
     (Benichou & Gail 1989). H and dg are both differences between gradients at nearby points.
     """
-    moves = _DELTA * np.eye(start.shape[1])
+    directions = np.eye(start.shape[1])
 
     def objective(point: Floats, rows: Ints, with_hessian: bool) -> Evaluation:
         value, gradient, _ = criterion(point, rows)
         if not with_hessian:
             return Evaluation(value, gradient)
+        moves = _SEARCH_DELTA * directions
         changes = [criterion(point + move, rows).in_point - gradient for move in moves]
-        return Evaluation(value, gradient, _symmetric(np.stack(changes, axis=1) / _DELTA))
+        return Evaluation(value, gradient, _symmetric(np.stack(changes, axis=1) / _SEARCH_DELTA))
 
     minimum = minimize(objective, start, _TOLERANCE, longest_step=1.0, secant=True)
     rows = np.arange(len(start))
     hessian = []
     mixed = []
-    for move in moves:
+    for move in _DELTA * directions:
         above = criterion(minimum.point + move, rows)
         below = criterion(minimum.point - move, rows)
         hessian.append((above.in_point - below.in_point) / (2 * _DELTA))

@@ -24,11 +24,16 @@ def arguments(case):
         design = "chained" if way == "chained" else "poststratified"
         internal = case["anchor"] == "internal" and smoothing.get("structural_zeros_excluded", True)
         words += ["--anchor", "internal" if internal else "external"]
-    words += ["--design", design, "--presmooth", smoothing["model"].lower()]
+    words += [
+        "--design",
+        design,
+        "--presmooth",
+        smoothing["model"].lower().replace("mixed", "gpcm"),
+    ]
     words += ["--weight", case.get("weight_p", case.get("weight_first", 0.5))]
     words += ["--method", way if way in ("tucker", "levine") else case.get("type", "kernel")]
     words += ["--slope-prior", "none"] * (smoothing["model"] == "3PL")
-    if smoothing["model"] == "2PL":
+    if "item_curve" in smoothing:
         words += ["--scale-linking", "mean-mean"]
     if smoothing["model"] != "none":
         words += ["--covariance", "model"]

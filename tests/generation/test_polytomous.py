@@ -8,6 +8,7 @@ from scipy.optimize import brentq
 from scipy.stats import chisquare
 
 import simstudy as ss
+from simstudy.analysis.paragraph import methods_paragraph
 from simstudy.generation.sampler import Sampler
 
 from item_support import answers, plain_probabilities
@@ -151,9 +152,7 @@ def test_replayed_data_give_the_stored_results_through_the_command(run, here, cl
 
 
 def test_the_paragraph_tells_of_the_items(run):
-    from simstudy.analysis.paragraph import methods_paragraph
-
-    text = "".join(methods_paragraph(run))
+    text = methods_paragraph(run)
     for words in (
         "X had 2 generalized partial credit items with 4 categories",
         "Y had 2 graded response items with 3 categories",
@@ -177,8 +176,16 @@ def test_the_item_model_can_be_a_factor_over_binary_and_polytomous_models():
 
 
 FILES = {
-    "difficulty": "item,model,a,g,b1,b2,b3\n1,3PL,1.2,0.2,0.5,,\n2,GPCM,0.8,,0.5,-1,1\n3,GRM,2,0,-1,0.25,\n",
-    "intercept": "a1,d,g,u,d1,d2,d3,model\n1.2,-0.6,0.2,1,NA,NA,NA,3PL\n0.8,NA,NA,NA,-0.4,0.4,-0.4,gpcm\n2,NA,NA,NA,2,-0.5,NA,graded\n",
+    "difficulty": """item,model,a,g,b1,b2,b3
+1,3PL,1.2,0.2,0.5,,
+2,GPCM,0.8,,0.5,-1,1
+3,GRM,2,0,-1,0.25,
+""",
+    "intercept": """a1,d,g,u,d1,d2,d3,model
+1.2,-0.6,0.2,1,NA,NA,NA,3PL
+0.8,NA,NA,NA,-0.4,0.4,-0.4,gpcm
+2,NA,NA,NA,2,-0.5,NA,graded
+""",
 }
 
 

@@ -73,7 +73,9 @@ def test_a_misfitting_models_own_value_against_the_exact_pattern_probabilities()
     samples = []
     for form, group in zip("xy", sampler.blueprint.mechanism.abilities, strict=True):
         nodes, weights = group.grid(5)
-        right, wrong = sampler.items[form].curves(nodes)
+        wrong, right = (
+            sampler.items[form].curves(nodes).probabilities.reshape(5, 2, -1).swapaxes(0, 1)
+        )
         chances = np.exp(patterns @ np.log(right) + (1 - patterns) @ np.log(wrong)) @ weights
         samples.append(
             ss.from_responses(np.repeat(patterns, np.rint(4e5 * chances).astype(int), 0))

@@ -74,7 +74,7 @@ def test_what_may_not_be_an_item_score_is_refused(table, message):
 def test_the_advice_works_when_followed(table, options, top, here, cli):
     table.to_csv("x.csv", index=False)
     command = ["equate", "x.csv", "x.csv", *options]
-    advice = re.search(r"[Gg]ive (--\w+ \S+)", cli(*command, code=2).err)[1]
+    advice = re.search(r"[Gg]ive (--\w+ \S*[^\s.])", cli(*command, code=2).err)[1]
     assert f"x 0:{top}," in cli(*command, *shlex.split(advice)).out
 
 

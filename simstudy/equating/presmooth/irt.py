@@ -66,7 +66,7 @@ class Irt(Presmoother):
         linking_grid (default "gauss-hermite"): Where the first two compare curves: on 30
             "gauss-hermite" nodes for a standard normal; over the group's own "abilities"; or with
             equal weights at [lowest, highest, number of points].
-        symmetric_linking (default False): Whether they compare on Q's scale as well as on P's.
+        symmetric_linking (default false): Whether they compare on Q's scale as well as on P's.
 
     Example:
         >>> model = ss.Irt(model="3pl", polytomous="gpcm", scale_linking="haebara")
