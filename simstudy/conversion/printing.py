@@ -44,7 +44,8 @@ def heading(data: Design, method: Method, name: str) -> list[str]:
     else:
         settings = method.model_dump(mode="json", exclude_defaults=True)
     if all(sample.is_given for sample in data.samples) and "presmooth" in settings:
-        settings["presmooth"] |= {"model": "as given"}
+        of_linking = {key: value for key, value in settings["presmooth"].items() if "link" in key}
+        settings["presmooth"] = {"model": "as given"} | of_linking
     if settings:
         lines.append(_settings_text(settings))
     return lines

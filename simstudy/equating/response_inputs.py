@@ -67,9 +67,10 @@ def from_responses(
     item_sets = _item_sets(names, second, bool(internal))
     checked_scales(summed_scales(counts, item_sets), len(item_sets))  # refuses too many cells
     packed = Responses.from_matrices(scores[None], tuple(names), counts)
+    is_inferred = (np.array(counts) > 2) & (stated == 0)  # nobody may have reached the top score
+    _check_top_scores_are_best(packed, scores, np.flatnonzero(is_inferred).tolist())
     for remark in _item_remarks(packed, scores):
         warnings.warn(remark, EquatingWarning, stacklevel=2)
-    is_inferred = (np.array(counts) > 2) & (stated == 0)  # nobody may have reached the top score
     inferred = tuple(axis for axis, items in enumerate(item_sets) if is_inferred[items].any())
     sample = replace(Sample.of_responses(packed, item_sets), inferred_ranges=inferred)
     return finished(sample, internal)
@@ -111,6 +112,8 @@ def _item_scores(matrix: np.ndarray, missing: str | None, names: list[str]) -> I
         remedy = f"is not 0 or 1, or a whole score up to {MOST_CATEGORIES - 1}. Correct it"
         if np.isnan(matrix[row, item]):
             remedy += ', or give missing="wrong" or missing="not-given"'
+        else:
+            remedy += ", or leave it blank if it means missing"
         raise BadValueError("response", row, item, matrix[row, item], remedy, names[item])
     return scores
 
@@ -159,6 +162,30 @@ def _categories(scores: Ints, stated: Ints, names: list[str]) -> tuple[int, ...]
         row = int(np.argmax(scores[:, item] == top))
         raise BadValueError("response", row, item, top, fault, names[item])
     return tuple(np.maximum(seen, stated).tolist())
+
+
+def _check_top_scores_are_best(responses: Responses, scores: Ints, items: list[int]) -> None:
+    """Those with a top score outdo those just below it on the other items, unless it is a code."""
+    if not items:
+        return
+    total = responses.totals(np.arange(responses.items))[0].astype(float)
+    leads = []
+    for item in items:
+        top = responses.categories[item] - 1
+        at_top = total[scores[:, item] == top]
+        below = total[scores[:, item] == top - 1]
+        leads.append(len(at_top) * (at_top.mean() - 1 - below.mean()))
+    if sum(leads) < 0:
+        item = items[np.argmin(leads)]
+        top = responses.categories[item] - 1
+        stated = ",".join(f"{responses.name(j)}={responses.categories[j]}" for j in items)
+        fault = (
+            "may be a code for an omitted answer, since top scores go with no better results on "
+            "the other items. Leave it blank if so; or, if it is a score, give "
+            f'--categories "{stated}"'
+        )
+        row = int(np.argmax(scores[:, item] == top))
+        raise BadValueError("response", row, item, top, fault, responses.name(item))
 
 
 def _item_sets(

@@ -106,11 +106,11 @@ class Responses:
         return [self.name(item) for item in range(self.items) if used[item] < 2]
 
     def empty_categories(self, row: int) -> list[str]:
-        """The scores that nobody has, each as in "2 on item 5"."""
+        """The scores that nobody has, for each item that has any, as in "2 or 3 on item 5"."""
         return [
-            f"{score} on {self.name(item)}"
+            f"{' or '.join(map(str, np.flatnonzero(counts == 0)))} on {self.name(item)}"
             for item, counts in enumerate(self.category_counts(row))
-            for score in np.flatnonzero(counts == 0)
+            if not counts.all()
         ]
 
     def totals(self, counted: Ints) -> Ints:

@@ -1,6 +1,7 @@
 """A group that is given as item parameters, already estimated on its own scale."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,7 +70,11 @@ def has_parameters(sheet: Sheet) -> bool:
 
 
 def given_items(
-    sheet: Sheet, variables: tuple[str, ...], options: ReadOptions, place: int, model: str | None
+    sheet: Sheet,
+    variables: tuple[str, ...],
+    options: ReadOptions,
+    abilities: Path | None,
+    model: str | None,
 ) -> GivenItems:
     """`model` is that of the polytomous items, if the sheet does not say."""
     if len(sheet) > _MOST_ITEMS:
@@ -83,9 +88,17 @@ def given_items(
     for column in unused:
         _check_unused(sheet, column, table, options.scaling)
 
+    model_column = sheet.find("model")
+    labels = [] if model_column is None else map(plain, sheet.cells[model_column])
+    if table.c is None and "3pl" in labels:
+        raise InputError(f'{sheet.source} has 3PL items but no guessing. Add a column "c".')
+
     names = [f"item {row + 1}" for row in range(len(sheet))]
     if name_column is not None:
         names = [str(name).strip() for name in sheet.cells[name_column]]
+    (name, times), *_ = Counter(names).most_common()
+    if times > 1:
+        raise InputError(f'{sheet.source} has two items named "{name}". Remove or rename one.')
     scaling = options.scaling or 1.0
     a = np.ones(len(sheet)) if table.a is None else table.a
     c = np.zeros(len(sheet)) if table.c is None else table.c
@@ -103,8 +116,8 @@ def given_items(
         )
         second = [kept.index(item) for item in second]
         items = items[np.array(kept)]
-    abilities = _abilities(options.abilities[place]) if options.abilities else None
-    return GivenItems(sheet, items, second, scaling, abilities, list(map(sheet.label, unused)))
+    grid = _abilities(abilities) if abilities else None
+    return GivenItems(sheet, items, second, scaling, grid, list(map(sheet.label, unused)))
 
 
 def _name_column(sheet: Sheet) -> int | None:
@@ -123,7 +136,10 @@ def _check_unused(sheet: Sheet, column: int, table: ItemTable, scaling: float | 
         raise InputError(f"{named} with several labels. Give each group a file of its own.")
     if is_word.any() or _STANDARD_ERROR.match(name):
         return
-    if name in ("d", "scaling") and np.ptp(numbers) == 0:
+    if scoring := re.fullmatch(r"(?:ak|d(?=0))(\d+)", name):  # constants of mirt's GPCM
+        if np.any(np.abs(numbers - int(scoring[1])) > 0):
+            raise InputError(f"{named} that is not all {scoring[1]}. Give partial credit items.")
+    elif name in ("d", "scaling") and np.ptp(numbers) == 0:
         if numbers[0] != (scaling or 1):
             raise InputError(
                 f"{named}, which seems to be the scaling constant. Give --scaling {numbers[0]:g}, "

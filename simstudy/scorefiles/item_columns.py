@@ -1,14 +1,15 @@
 """Which of a sheet's columns hold item responses, among IDs and whatever else."""
 
+import fnmatch
 import re
 from collections import Counter
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import numpy as np
 
 from simstudy.common.errors import InputError
 from simstudy.scorefiles.layout import Layout
+from simstudy.scorefiles.score_columns import KNOWN_NAMES
 from simstudy.scorefiles.sheet import Sheet, listed_names, parse, plain
 
 USUAL_SECOND = {"anchor": re.compile(r"(?i)a[_.]?\d|anchor"), "y": re.compile("(?i)y")}
@@ -25,30 +26,38 @@ class ItemColumns(NamedTuple):
 
 class _Apparent(NamedTuple):
     items: list[int]
-    doubtful: list[int]  # of small whole numbers, beside items that are all right-or-wrong
+    doubtful: list[int]  # numbered families of small scores, and small scores among the items
+    lone: list[int]  # other columns of small scores
 
 
 def item_columns(
     sheet: Sheet, variables: tuple[str, ...], layout: Layout, expects_polytomous: bool
 ) -> ItemColumns | None:
     """None if the sheet does not hold item responses."""
-    items, doubtful = _apparent_items(sheet)
+    items, doubtful, lone = _apparent_items(sheet)
     apparent = sorted(items + doubtful)
-    if expects_polytomous:
-        items = apparent
     if layout.items:
         items = matching(sheet.names, layout.items, "--items", f"{sheet.source} has no column")
-    if len(items) < 2:
+    if len(items if layout.items else apparent) < 2:
         return None
     second: list[int] = []
     if len(variables) == 2:
         second = _second_items(sheet, variables[1], apparent, layout)
-    items = sorted({*items, *second})
+    items = [column for column in items if column not in second]
+    if not layout.items:
+        doubtful = [column for column in doubtful if column not in second]
+        if not items and doubtful:  # none is mostly of zeros and ones, so take the largest family
+            stems = {column: _stem(sheet.names[column]) for column in doubtful}
+            ((commonest, _),) = Counter(stems.values()).most_common(1)
+            items = [column for column in doubtful if stems[column] == commonest]
+        if expects_polytomous or layout.categories:
+            doubtful += lone
+        odd = _unlike_the_rest(sheet, items)
+        usual = [column for column in items if column not in odd]
+        _check_none_in_doubt(sheet, usual, sorted({*odd, *doubtful} - {*usual, *second}), "--items")
+    items = sorted(items + second)
     if len(items) > _MOST_ITEMS:
         raise InputError(f"{sheet.source} has {len(items):,} items; the limit is {_MOST_ITEMS:,}.")
-    if not layout.items:
-        _check_none_left(sheet, items, [column for column in doubtful if column not in items])
-        _check_alike(sheet, [column for column in items if column not in second], "--items")
     return ItemColumns(items, second)
 
 
@@ -57,7 +66,7 @@ def usual_anchor_items(sheet: Sheet) -> list[int]:
     pattern = USUAL_SECOND["anchor"]
     if not any(pattern.match(name) for name in sheet.names):
         return []
-    certain, doubtful = _apparent_items(sheet)
+    certain, doubtful, _ = _apparent_items(sheet)
     items = sorted(certain + doubtful)
     anchors = [column for column in items if pattern.match(sheet.names[column])]
     if len(anchors) == len(items):
@@ -73,7 +82,9 @@ def matching(names: list[str], patterns: str, option: str, lacking: str) -> list
     places: set[int] = set()
     for pattern in map(str.strip, patterns.split(",")):
         matched = {
-            place for place, name in enumerate(names) if fnmatchcase(name.lower(), pattern.lower())
+            place
+            for place, name in enumerate(names)
+            if fnmatch.fnmatchcase(name.lower(), pattern.lower())
         }
         if not matched:
             raise InputError(
@@ -99,7 +110,8 @@ def _second_items(sheet: Sheet, variable: str, apparent: list[int], layout: Layo
             f"{sheet.source} has no items that are plainly of {variable}; its columns are "
             f"{sheet.listed()}. Say which with {option}."
         )
-    _check_alike(sheet, items, option)
+    odd = _unlike_the_rest(sheet, items)
+    _check_none_in_doubt(sheet, [column for column in items if column not in odd], odd, option)
     return items
 
 
@@ -117,10 +129,7 @@ def _family(name: str) -> str | None:
 
 
 def _apparent_items(sheet: Sheet) -> _Apparent:
-    """Columns mostly of zeros and ones, and any named like them, which must not be overlooked.
-
-    Numbered columns of other small scores are items too, unless those are all right-or-wrong.
-    """
+    """Columns mostly of zeros and ones, and any named like them, which must not be overlooked."""
     preview = sheet.cells.iloc[:: max(1, len(sheet) // _PREVIEW)]
     binary = []
     scored = []  # mostly of small whole numbers
@@ -137,48 +146,61 @@ def _apparent_items(sheet: Sheet) -> _Apparent:
 
     stems = [_stem(name) for name in sheet.names]
     binary_stems = {stems[column] for column in binary} - {None}
+    between = []
     if binary and not binary_stems:  # the names are no guide, so take all from first to last
-        items = list(range(binary[0], binary[-1] + 1))
-    else:
-        items = [c for c, stem in enumerate(stems) if c in binary or stem in binary_stems]
+        between = list(range(binary[0], binary[-1] + 1))
+    if not any(sheet.names):
+        if not between or exceeding.intersection(between):  # there are polytomous items
+            between = sorted({*between, *scored})
+        return _Apparent(between if binary or len(between) >= _FEWEST_POLYTOMOUS else [], [], [])
+
+    items = [c for c, stem in enumerate(stems) if c in binary or stem in binary_stems]
+    items = sorted(items + [c for c in between if c not in scored])  # to be refused, with the cell
     sizes = Counter(stems[column] for column in scored if stems[column] is not None)
-    others = [c for c, stem in enumerate(stems) if c not in items and sizes[stem] > 1]
-    if not sizes and not (items and exceeding.isdisjoint(items)):
-        others = [column for column in scored if column not in items and not sheet.names[column]]
-    if items and exceeding.isdisjoint(items):
-        return _Apparent(items, others)
-    if not items and len(others) < _FEWEST_POLYTOMOUS:
-        return _Apparent([], [])
-    return _Apparent(sorted(items + others), [])
+    others = [column for column in range(len(stems)) if column not in items]
+    doubtful = [column for column in others if sizes[stems[column]] > 1 or column in between]
+    if not items and len(doubtful) < _FEWEST_POLYTOMOUS:
+        return _Apparent([], [], [])
+    lone = [
+        c
+        for c in others
+        if c in scored
+        and c not in doubtful
+        and sheet.names[c]
+        and plain(sheet.names[c]) not in KNOWN_NAMES
+    ]
+    return _Apparent(items, doubtful, lone)
 
 
-def _check_none_left(sheet: Sheet, items: list[int], doubtful: list[int]) -> None:
-    if doubtful:
-        certain = ",".join(_patterns(sheet, items))
-        every = ",".join(_patterns(sheet, items + doubtful))
-        raise InputError(
-            f'{sheet.source}: "{sheet.names[doubtful[0]]}" may be a polytomous item, but is not '
-            f'named like the others. Give --items "{every}" if it is, or else --items "{certain}".'
-        )
-
-
-def _patterns(sheet: Sheet, columns: list[int]) -> list[str]:
-    """For a message: the columns' names, with * for their numbers."""
-    return list(dict.fromkeys(re.sub(r"\d+", "*", sheet.names[column]) for column in columns))
-
-
-def _check_alike(sheet: Sheet, items: list[int], option: str) -> None:
+def _unlike_the_rest(sheet: Sheet, items: list[int]) -> list[int]:
     """A 0/1 column named unlike the items may be something else, such as sex or a pass mark."""
     names = [sheet.names[column] for column in items]
-    families = {name: _family(name) for name in names}
-    sizes = Counter(families[name] for name in names)
-    odd = [name for name in names if families[name] is None or sizes[families[name]] == 1]
-    if 0 < len(odd) < len(names) / 2:
-        usual = next(family for family, _ in sizes.most_common() if family is not None)
-        raise InputError(
-            f'{sheet.source}: "{odd[0]}" holds zeros and ones but is not named like the items. '
-            f'Say which columns are items, as in {option} "{usual}*".'
-        )
     repeated = [name for name, times in Counter(names).items() if times > 1]
     if repeated and any(names):
         raise InputError(f'{sheet.source} has two columns named "{repeated[0]}". Rename one.')
+    families = {column: _family(sheet.names[column]) for column in items}
+    sizes = Counter(families.values())
+    odd = [column for column, family in families.items() if family is None or sizes[family] == 1]
+    return odd if len(odd) < len(items) / 2 else []
+
+
+def _check_none_in_doubt(sheet: Sheet, items: list[int], doubtful: list[int], option: str) -> None:
+    if doubtful:
+        certain = _patterns(sheet, items)
+        every = _patterns(sheet, items + doubtful)
+        raise InputError(
+            f'{sheet.source}: "{sheet.names[doubtful[0]]}" may be an item, but is not named like '
+            f'the others. Give {option} "{every}" if it is, or else {option} "{certain}".'
+        )
+
+
+def _patterns(sheet: Sheet, columns: list[int]) -> str:
+    """For a message: the columns' names, with * for their numbers if that matches no other."""
+    others = [name.lower() for column, name in enumerate(sheet.names) if column not in columns]
+    patterns = []
+    for column in columns:
+        name = sheet.names[column]
+        general = [re.sub(r"\d+", wild, name) for wild in ("*", "[0-9]*")]
+        apt = (each for each in general if not fnmatch.filter(others, each.lower()))
+        patterns.append(next(apt, name))
+    return ",".join(dict.fromkeys(patterns))

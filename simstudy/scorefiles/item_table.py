@@ -9,18 +9,21 @@ import numpy as np
 from simstudy.common.errors import InputError
 from simstudy.numerics.arrays import Bools, Floats
 from simstudy.scorefiles.formats import read_sheet
-from simstudy.scorefiles.sheet import Sheet, plain
+from simstudy.scorefiles.sheet import Sheet, parse, plain
 
 NAMES = {
-    "a": ("a", "a1", "slope", "discrimination"),
-    "b": ("b", "difficulty"),
+    "a": ("a", "a1", "slope", "discrimination", "dscrmn"),
+    "b": ("b", "difficulty", "dffclt"),
     "d": ("d", "intercept"),
-    "c": ("c", "g", "guessing"),
+    "c": ("c", "g", "guessing", "gussng"),
     "u": ("u",),
 }
 KNOWN_NAMES = {"b1", "d1", *(name for names in NAMES.values() for name in names)}
 _LETTERS = {"difficulty": "b", "intercept": "d"}
 _MODELS = {"gpcm": "gpcm", "pcm": "gpcm", "gpc": "gpcm", "grm": "grm", "graded": "grm", "gr": "grm"}
+_STEPS = re.compile(r"(tau|step|cat|category|threshold|delta|d|c)_?2")  # a second, by another name
+_OWN_DIFFICULTIES = "Give each threshold's own difficulty as b1, b2, ..., and remove the rest"
+_ROUNDING = 0.02
 _NO_GUESSING = ("1pl", "2pl", "rasch")
 
 
@@ -65,15 +68,11 @@ def item_table(sheet: Sheet, letter: str, model: str | None, how_to_name_it: str
     of_thresholds = threshold_columns(sheet, letter)
     thresholds = _thresholds(sheet, of_thresholds)
     is_polytomous = np.array([len(each) > 1 for each in thresholds])
-    if letter == "b" and 2 in threshold_columns(sheet, "d") and not is_polytomous.any():
-        raise InputError(
-            f"{sheet.source} has one difficulty for each item, beside d1, d2 and so on. Give each "
-            "threshold's own difficulty as b1, b2, ..., or only the intercepts."
-        )
     found = {name: sheet.find(*NAMES[name]) for name in "acu"} | {"model": sheet.find("model")}
     labels = [""] * len(sheet)
     if found["model"] is not None:
         labels = [plain(label) for label in sheet.cells[found["model"]]]
+    _check_no_other_steps(sheet, letter, labels, is_polytomous, model)
     models = None
     if is_polytomous.any():
         models = _models(sheet, found["model"], labels, is_polytomous, model, how_to_name_it)
@@ -99,6 +98,20 @@ def item_table(sheet: Sheet, letter: str, model: str | None, how_to_name_it: str
     return ItemTable(a, thresholds, c, models, columns)
 
 
+def _check_no_other_steps(
+    sheet: Sheet, letter: str, labels: list[str], is_polytomous: Bools, model: str | None
+) -> None:
+    """Steps that are given as distances from a location must not leave an item right-or-wrong."""
+    for column, name in enumerate(map(plain, sheet.names)):
+        is_numbered = bool(re.fullmatch(r"\D+2", name)) and not name.startswith(("se", "ak"))
+        if not is_numbered or name in (f"{letter}2", f"{letter}_2"):
+            continue
+        has_step = (parse(sheet.cells[column]).numbers % 1 > 0) & ~is_polytomous
+        if not (model or _STEPS.fullmatch(name)):
+            has_step &= np.isin(labels, list(_MODELS))
+        _refuse(sheet, column, has_step, f"this may be a step of the item. {_OWN_DIFFICULTIES}")
+
+
 def _thresholds(sheet: Sheet, columns: dict[int, int]) -> list[Floats]:
     """Each row's numbered thresholds, up to its first blank; or else its plain one."""
     values = np.full((len(sheet), min(max(columns), len(columns)) + 2), np.nan)
@@ -115,6 +128,10 @@ def _thresholds(sheet: Sheet, columns: dict[int, int]) -> list[Floats]:
     first = next(iter(columns.values()))
     _refuse(sheet, first, ~is_filled.any(axis=1), "the value is missing. Fill it in")
     counts = is_filled[:, 1:].sum(axis=1)
+    means = np.nansum(values[:, 1:], axis=1) / np.maximum(counts, 1)
+    gaps = np.minimum(np.abs(values[:, 0] - means), np.abs(values[:, 0] - values[:, 1]))
+    complaint = f"this is not the mean of the item's thresholds. {_OWN_DIFFICULTIES}"
+    _refuse(sheet, first, gaps > _ROUNDING, complaint)
     return [
         row[1 : count + 1] if count else row[:1] for row, count in zip(values, counts, strict=True)
     ]

@@ -13,6 +13,7 @@ from simstudy.common.errors import InputError
 from simstudy.common.faults import Faults
 from simstudy.equating.designs import DESIGNS, Design, Role
 from simstudy.equating.input_checks import check_is_flag
+from simstudy.equating.sample import Sample
 from simstudy.scorefiles.anchors import check_no_anchor, check_no_anchor_items
 from simstudy.scorefiles.formats import read_sheet
 from simstudy.scorefiles.given_items import GivenItems, given_items, has_parameters
@@ -105,8 +106,7 @@ def read_design(
     that such items are expected to follow.
     """
     design = _checked_design(name, len(sources), internal)
-    if layout.abilities and len(layout.abilities) != len(sources):
-        raise InputError("Give --abilities a file for each group, as in p.csv,q.csv.")
+    abilities = iter(layout.abilities or ())
     known_names = _known_names(layout)
     groups: list[GroupColumns] = []
     notes = []
@@ -118,7 +118,7 @@ def read_design(
         sheet = _tidied(sheet.without(empty))
         group: GroupColumns
         if not (real or group_layout.names_scores) and has_parameters(sheet):
-            group = given_items(sheet, variables, group_layout, place, polytomous)
+            group = given_items(sheet, variables, group_layout, next(abilities, None), polytomous)
             if design_is_assumed:
                 check_no_anchor_items(sheet, group.items.names, len(sources))
         else:
@@ -134,13 +134,27 @@ def read_design(
     if share_a_file and layout == layout.of_group(0):
         notes.append("Both groups are read from all the rows of the same file.")
 
-    if (layout.scaling or layout.abilities) and not any(isinstance(g, GivenItems) for g in groups):
+    given = sum(isinstance(group, GivenItems) for group in groups)
+    if (layout.scaling or layout.abilities) and not given:
         raise InputError("--scaling and --abilities are for files of item parameters. Drop them.")
+    if layout.abilities and len(layout.abilities) != given:
+        raise InputError("Give --abilities one file for each file of item parameters.")
 
     samples, sample_notes = samples_of(design, groups, layout, internal, real)
     data = design(*samples)
     data.notes = notes + sample_notes
+    if data.has(Role.ANCHOR) and (needs_items or given) and _have_other_names(*samples):
+        data.notes.append(
+            "The anchor's items have other names in each group, so go by their order."
+        )
     return data
+
+
+def _have_other_names(p: Sample, q: Sample) -> bool:
+    if not (p.item_names and q.item_names):
+        return False
+    first, second = ({one.item_names[j].casefold() for j in one.item_sets[1]} for one in (p, q))
+    return first.isdisjoint(second)
 
 
 def _checked_design(name: str, files: int, internal: bool | None) -> type[Design]:

@@ -54,6 +54,14 @@ def test_item_scores_are_summed(table):
         (with_cell(NEW.astype(float), "i11", 1.5), "column i11: .*whole score"),
         (with_cell(NEW, "i11", 257), "column i11: .*up to 100"),
         (BINARY + 1, "nobody has 0"),
+        (BINARY.mask(np.random.default_rng(1).random((500, 10)) < 0.03, 2), "omitted answer"),
+        (NEW.iloc[:, :12].assign(sub1=NEW.i11 + 3, sub2=NEW.i12 + 3), '"sub1" may be an item'),
+        (
+            NEW[["i1", "i2", "i3"]]
+            .set_axis(["cat", "dog", "hen"], axis=1)
+            .assign(grade=NEW.i11 + 2, owl=NEW.i4),
+            '"grade" may be an item',
+        ),
         (BINARY.iloc[:, :4].assign(i5=BINARY.iloc[:, :4].sum(axis=1)), "sum of the other items"),
     ],
 )
@@ -67,9 +75,11 @@ def test_what_may_not_be_an_item_score_is_refused(table, message):
     [
         (with_cell(BINARY, "i3", 3), [], 12),
         (BINARY.assign(essay1=NEW.i11 + 2 * NEW.a5, essay2=NEW.i12 + NEW.a5), [], 25),
+        (BINARY.assign(essay=NEW.i11 + NEW.i12), ["--presmooth", "gpcm"], 16),
+        (NEW.iloc[:, :11].assign(oral=NEW.i12.clip(upper=1)), [], 14),
         (BINARY.mask(np.arange(5000).reshape(500, 10) % 7 == 0), ["--presmooth", "2pl"], 10),
     ],
-    ids=["a-gap", "another-family", "booklets"],
+    ids=["a-gap", "another-family", "one-essay", "a-lone-item", "booklets"],
 )
 def test_the_advice_works_when_followed(table, options, top, here, cli):
     table.to_csv("x.csv", index=False)
@@ -81,7 +91,7 @@ def test_the_advice_works_when_followed(table, options, top, here, cli):
 def test_a_stated_top_score_widens_the_scale_and_an_empty_category_has_a_status():
     data = ss.read("neat", NEW, OLD, categories="i12=6")
     assert (data.scales["x"].high, data.scales["anchor"].high) == (18, 7)
-    with pytest.raises(ss.EquatingError, match="In group p: 4 on i12, 5 on i12"):
+    with pytest.raises(ss.EquatingError, match="In group p: 4 or 5 on i12"):
         ss.equate(data, ss.Kernel(presmooth="grm"))
     with pytest.raises(ss.InputError, match="too high for an item with 3 categories"):
         ss.read("neat", NEW, OLD, categories="i12=3")
@@ -145,6 +155,10 @@ def test_the_command_takes_parameters_in_either_metric(here, cli):
         (ITEMS[0].rename(columns={"a": "discrim"}), '"discrim", and no slopes'),
         (ITEMS[0].assign(guess=0.2), '"guess", and no guessing'),
         (ITEMS[0].assign(D=1.7), "--scaling 1.7"),
+        (ITEMS[0].assign(b=0.7), "not the mean of the item's thresholds"),
+        (ITEMS[0].set_axis(["item", "model", "a", "b", "tau1", "tau2"], axis=1), "may be a step"),
+        (ITEMS[0].replace("2PL", "3PL"), "3PL items but no guessing"),
+        (ITEMS[0].replace("a2", "a1"), 'two items named "a1"'),
         (ITEMS[0].assign(a2=0.3), "one dimension"),
         (ITEMS[0].drop(columns="item"), "--anchor-items"),
     ],
@@ -152,3 +166,39 @@ def test_the_command_takes_parameters_in_either_metric(here, cli):
 def test_a_doubtful_table_of_parameters_is_refused(items, message):
     with pytest.raises(ss.InputError, match=message):
         ss.read("neat", items, ITEMS[1])
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        (ITEMS[1].replace("a2", "a02"), "only one group has the anchor's a02 and a2"),
+        (
+            ITEMS[1]
+            .replace("GPCM", "GRM")
+            .assign(b2=ITEMS[1].b1 + 1, b3=ITEMS[1].b1 + 2)
+            .mask(ITEMS[1].isna()),
+            "polytomous models",
+        ),
+    ],
+)
+def test_anchors_that_differ_are_refused(second, message):
+    with pytest.raises(ss.InputError, match=message):
+        ss.equate(ss.read("neat", ITEMS[0], second), ss.TrueScore())
+
+
+def test_anchor_items_go_by_their_order_if_names_count_the_columns_or_all_differ():
+    expected = ss.equate(
+        ss.read("neat", NEW, OLD.drop(columns="i1")), ss.TrueScore(presmooth="grm")
+    )
+    p, q = NEW.to_numpy(), OLD.to_numpy()[:, 1:]
+    counted = ss.Neat(ss.from_responses(p, range(12, 17)), ss.from_responses(q, range(11, 16)))
+    renamed = OLD.drop(columns="i1").rename(columns=lambda name: name.replace("a", "anchor"))
+    differing = ss.read("neat", NEW, renamed)
+    for data in counted, differing:
+        assert_allclose(ss.equate(data, expected.method).equated, expected.equated)
+
+
+def test_given_slopes_that_are_negative_have_a_caveat():
+    reversed_item = ITEMS[1].assign(a=ITEMS[1].a.mask(ITEMS[1].item == "a1", -0.5))
+    with pytest.warns(ss.EquatingWarning, match="slope is negative"):
+        ss.equate(ss.read("neat", ITEMS[0], reversed_item), ss.TrueScore())

@@ -73,7 +73,11 @@ class MarginMethod(BuiltIn):
             yield f'a {self.link} link needs an anchor; drop link, or use design = "neat"'
         elif self.link and self.link not in data.links:
             yield f'the {data.name} design has no {self.link} link; use link = "{data.links[0]}"'
+        has_two_scores = any(len(variables) == 2 for variables in data.layout.values())
         for group in data.groups.values():
+            if not group.sample.has_scores and self.needs_joint_table and has_two_scores:
+                yield f"this method needs scores, and {group.sample.why_no_scores}; use another"
+                return
             if not (group.sample.has_scores or self.needs_responses):
                 yield (
                     f"{group.sample.why_no_scores}, so there are no scores; presmooth with an "
@@ -83,7 +87,6 @@ class MarginMethod(BuiltIn):
             yield from self.presmoother.problems(group)
             if self.needs_steps and group.sample.real_scores is not None:
                 yield "scores between the steps need cef or a moment method, such as linear"
-        has_two_scores = any(len(variables) == 2 for variables in data.layout.values())
         if self.needs_joint_table and has_two_scores and not self.presmoother.has_joint_table:
             yield (
                 f"this method needs the joint table of two scores, which {self.presmoother.model} "

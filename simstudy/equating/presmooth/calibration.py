@@ -1,14 +1,15 @@
 """From a design's samples to each group's items: fitted, given, or the population's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from simstudy.common.status import Status
 from simstudy.equating.sample import Sample
-from simstudy.irt.item_set import Calibrated
+from simstudy.irt.item_set import Calibrated, ItemSet
 from simstudy.irt.responses import Responses
 from simstudy.irt.specification import Specification
-from simstudy.numerics.arrays import Ints
+from simstudy.numerics.arrays import Ints, any_in_row
 from simstudy.numerics.estimate import Source
 lazy from simstudy.irt.calibrate import calibrate, calibrate_concurrently, calibrate_to_anchor
 
@@ -27,8 +28,7 @@ class Calibrator:
 
         def fit() -> Calibrated:
             if self._knows(sample):
-                assert sample.known_items is not None
-                return Calibrated(sample.known_items.exact())
+                return Calibrated(_as_known(sample))
             responses = self._responses(sample)
             sources = self._sources("alone", sample)
             return calibrate(responses, self.specification, self._wants_sandwich(sample), sources)
@@ -105,17 +105,40 @@ CALIBRATIONS = {
 }
 
 
+def _as_known(sample: Sample) -> ItemSet:
+    assert sample.known_items is not None
+    items = sample.known_items.exact()
+    is_reversed = sample.is_given & any_in_row(items.slopes.value < 0)
+    return replace(items, slopes=items.slopes.flagged(is_reversed, Status.NEGATIVE_SLOPE))
+
+
 def common_items(p: Sample, q: Sample) -> tuple[Ints, Ints]:
     """The places of the anchor's items in each group.
 
     They are paired by name if both groups have the same names for them, and otherwise in order.
     """
-    in_p = p.item_sets[1]
-    in_q = q.item_sets[1]
-    if not (p.item_names and q.item_names):
-        return in_p, in_q
-    names = [p.item_names[item].casefold() for item in in_p]
-    places = {q.item_names[item].casefold(): item for item in in_q}
-    if sorted(names) != sorted(places):
-        return in_p, in_q
-    return in_p, np.array([places[name] for name in names])
+    in_p = _anchor_by_name(p)
+    in_q = _anchor_by_name(q)
+    if len(in_p) < len(p.item_sets[1]) or in_p.keys() != in_q.keys():
+        return p.item_sets[1], q.item_sets[1]
+    return p.item_sets[1], np.array([in_q[name] for name in in_p])
+
+
+def unmatched_names(p: Sample, q: Sample) -> list[str]:
+    """The names of anchor items that only one group has, if the groups share others.
+
+    Names that count the columns do not say which item is which. They show themselves by naming an
+    anchor item in one group and a form's own item in the other.
+    """
+    in_p = _anchor_by_name(p).keys()
+    in_q = _anchor_by_name(q).keys()
+    own = {name.casefold() for name in p.item_names} - in_p
+    own |= {name.casefold() for name in q.item_names} - in_q
+    if in_p.isdisjoint(in_q) or not own.isdisjoint(in_p ^ in_q):
+        return []
+    return sorted(in_p ^ in_q)
+
+
+def _anchor_by_name(sample: Sample) -> dict[str, int]:
+    names = sample.item_names
+    return {names[item].casefold(): item for item in sample.item_sets[1].tolist() if names}

@@ -9,17 +9,24 @@ from pydantic import Field, model_validator
 from simstudy.common.errors import InputError
 from simstudy.common.options import Positive, Real, Whole
 from simstudy.equating.presmooth import irt_words
-from simstudy.equating.presmooth.calibration import CALIBRATIONS, Calibrator, Pair, common_items
+from simstudy.equating.presmooth.calibration import (
+    CALIBRATIONS,
+    Calibrator,
+    Pair,
+    common_items,
+    unmatched_names,
+)
 from simstudy.equating.presmooth.fit import Presmoother
 from simstudy.equating.presmooth.irt_fit import IrtFit
 from simstudy.equating.presmooth.sandwich import ERRORS_IN_WORDS
 from simstudy.equating.sample import Group, Sample
-from simstudy.equating.words import Clauses, Layout
+from simstudy.equating.words import Clauses, Layout, series
 from simstudy.irt.grids import Grid, even_grid, gauss_hermite, normal_grid
 from simstudy.irt.item_set import Calibrated, ScaleLink
 from simstudy.irt.linking import LINKINGS, Abilities
-from simstudy.irt.models import POLYTOMOUS
+from simstudy.irt.models import POLYTOMOUS, ItemModel, Logistic
 from simstudy.irt.specification import NormalPrior, Specification
+from simstudy.numerics.arrays import Ints
 from simstudy.numerics.estimate import Estimate, Source
 
 if TYPE_CHECKING:  # what may be given, and then what it becomes
@@ -201,14 +208,31 @@ class Irt(Presmoother):
         if not (p.categories and q.categories):  # a group of scores has its own problem
             return
         in_p, in_q = common_items(p, q)
-        anchor = [p.categories[item] for item in in_p]
-        if anchor != [q.categories[item] for item in in_q]:
-            yield "the anchor's items must have the same categories, and order or names, in P and Q"
+        anchor = self._formats(p, in_p)
+        if unmatched := unmatched_names(p, q):
+            yield (
+                f"only one group has the anchor's {series(unmatched)}; give each anchor item one "
+                "name, or choose those in common with --anchor-items"
+            )
+        elif anchor != self._formats(q, in_q):
+            yield (
+                "the anchor's items must have the same categories and polytomous models in P and "
+                "Q; give them the same names or order"
+            )
         if self.calibration == "separate":
-            if self.scale_linking == "mean-sigma" and anchor == [2]:
+            if self.scale_linking == "mean-sigma" and anchor == [Logistic()]:
                 yield 'mean-sigma linking needs two anchor items or more; use "stocking-lord"'
+        elif q.is_given and not p.is_given and self.calibration == "fixed-anchor":
+            yield "the fixed parameters must be the first group's; swap the files and add --reverse"
         elif q.is_given or (p.is_given and self.calibration == "concurrent"):
             yield f'{self.calibration} calibration needs responses, not parameters; use "separate"'
+
+    def _formats(self, sample: Sample, items: Ints) -> list[ItemModel]:
+        """Some items' models, whether or not they can be guessed."""
+        models = self.specification.models(sample.categories)
+        if sample.is_given and sample.known_items:
+            models = sample.known_items.models
+        return [Logistic() if models[item].guesses else models[item] for item in items]
 
     def _fit(self, group: Group, source: Source) -> IrtFit:
         sample = group.sample
