@@ -28,13 +28,14 @@ class _Apparent(NamedTuple):
     items: list[int]
     doubtful: list[int]  # numbered families of small scores, and small scores among the items
     lone: list[int]  # other columns of small scores
+    exceeding: set[int]  # the columns that have numbers above 1
 
 
 def item_columns(
     sheet: Sheet, variables: tuple[str, ...], layout: Layout, expects_polytomous: bool
 ) -> ItemColumns | None:
     """None if the sheet does not hold item responses."""
-    items, doubtful, lone = _apparent_items(sheet)
+    items, doubtful, lone, exceeding = _apparent_items(sheet)
     apparent = sorted(items + doubtful)
     if layout.items:
         items = matching(sheet.names, layout.items, "--items", f"{sheet.source} has no column")
@@ -46,13 +47,11 @@ def item_columns(
     items = [column for column in items if column not in second]
     if not layout.items:
         doubtful = [column for column in doubtful if column not in second]
-        if not items and doubtful:  # none is mostly of zeros and ones, so take the largest family
-            stems = {column: _stem(sheet.names[column]) for column in doubtful}
-            ((commonest, _),) = Counter(stems.values()).most_common(1)
-            items = [column for column in doubtful if stems[column] == commonest]
+        if not items:  # none is mostly of zeros and ones
+            items = _largest_family(sheet, doubtful)
         if expects_polytomous or layout.categories:
             doubtful += lone
-        odd = _unlike_the_rest(sheet, items)
+        odd = _unlike_the_rest(sheet, items) + _other_polytomous(sheet, items, exceeding)
         usual = [column for column in items if column not in odd]
         _check_none_in_doubt(sheet, usual, sorted({*odd, *doubtful} - {*usual, *second}), "--items")
     items = sorted(items + second)
@@ -66,7 +65,7 @@ def usual_anchor_items(sheet: Sheet) -> list[int]:
     pattern = USUAL_SECOND["anchor"]
     if not any(pattern.match(name) for name in sheet.names):
         return []
-    certain, doubtful, _ = _apparent_items(sheet)
+    certain, doubtful, *_ = _apparent_items(sheet)
     items = sorted(certain + doubtful)
     anchors = [column for column in items if pattern.match(sheet.names[column])]
     if len(anchors) == len(items):
@@ -152,7 +151,9 @@ def _apparent_items(sheet: Sheet) -> _Apparent:
     if not any(sheet.names):
         if not between or exceeding.intersection(between):  # there are polytomous items
             between = sorted({*between, *scored})
-        return _Apparent(between if binary or len(between) >= _FEWEST_POLYTOMOUS else [], [], [])
+        return _Apparent(
+            between if binary or len(between) >= _FEWEST_POLYTOMOUS else [], [], [], exceeding
+        )
 
     items = [c for c, stem in enumerate(stems) if c in binary or stem in binary_stems]
     items = sorted(items + [c for c in between if c not in scored])  # to be refused, with the cell
@@ -160,7 +161,7 @@ def _apparent_items(sheet: Sheet) -> _Apparent:
     others = [column for column in range(len(stems)) if column not in items]
     doubtful = [column for column in others if sizes[stems[column]] > 1 or column in between]
     if not items and len(doubtful) < _FEWEST_POLYTOMOUS:
-        return _Apparent([], [], [])
+        return _Apparent([], [], [], exceeding)
     lone = [
         c
         for c in others
@@ -169,7 +170,21 @@ def _apparent_items(sheet: Sheet) -> _Apparent:
         and sheet.names[c]
         and plain(sheet.names[c]) not in KNOWN_NAMES
     ]
-    return _Apparent(items, doubtful, lone)
+    return _Apparent(items, doubtful, lone, exceeding)
+
+
+def _largest_family(sheet: Sheet, columns: list[int]) -> list[int]:
+    families: dict[str | None, list[int]] = {}
+    for column in columns:
+        families.setdefault(_stem(sheet.names[column]), []).append(column)
+    return max(families.values(), key=len, default=[])
+
+
+def _other_polytomous(sheet: Sheet, items: list[int], exceeding: set[int]) -> list[int]:
+    """Smaller families that have scores above 1, as background questions also do."""
+    others = sorted(set(items) - set(_largest_family(sheet, items)))
+    stems = {_stem(sheet.names[column]) for column in others if column in exceeding}
+    return [column for column in others if _stem(sheet.names[column]) in stems]
 
 
 def _unlike_the_rest(sheet: Sheet, items: list[int]) -> list[int]:

@@ -32,10 +32,9 @@ def with_cell(table, column, value):
     [
         NEW.iloc[:, :12],
         NEW[["i11", "i12", "a5"]].set_axis(["task1", "task2", "task3"], axis=1),
-        NEW.iloc[:, :12].set_axis([*BINARY.columns[:9], "cr0", "cr1", "cr2"], axis=1),
         NEW.iloc[:, 8:12].to_numpy(),
     ],
-    ids=["mixed", "all-polytomous", "two-families", "no-header"],
+    ids=["mixed", "all-polytomous", "no-header"],
 )
 def test_item_scores_are_summed(table):
     expected = np.sum(np.asarray(table), axis=1)
@@ -54,6 +53,7 @@ def test_item_scores_are_summed(table):
         (with_cell(NEW.astype(float), "i11", 1.5), "column i11: .*whole score"),
         (with_cell(NEW, "i11", 257), "column i11: .*up to 100"),
         (BINARY + 1, "nobody has 0"),
+        (BINARY.assign(bg1=NEW.a1, bg2=NEW.a5), '"bg1" may be an item'),
         (BINARY.mask(np.random.default_rng(1).random((500, 10)) < 0.03, 2), "omitted answer"),
         (NEW.iloc[:, :12].assign(sub1=NEW.i11 + 3, sub2=NEW.i12 + 3), '"sub1" may be an item'),
         (
