@@ -101,17 +101,20 @@ def _matching_curves(
         backward = _Comparison(second, first, abilities.second, weighed)
 
     def criterion(line: Floats, rows: Ints) -> Slopes:
-        value, in_line, in_first, in_second = forward.at(line, rows)
-        if backward:
-            slope, offset = line.T
-            inverse = np.stack([1 / slope, -offset / slope], axis=1)
-            more, in_inverse, more_in_second, more_in_first = backward.at(inverse, rows)
-            by_slope = -np.vecdot(in_inverse, inverse) / slope
-            in_line += np.stack([by_slope, -in_inverse[:, 1] / slope], axis=1)
-            value = np.where(slope > 0, value + more, np.inf)  # no step may jump the pole at 0
-            in_first += more_in_first
-            in_second += more_in_second
-        return Slopes(value, in_line, np.hstack([in_first, in_second]))
+        there = forward.at(line, rows)
+        if not backward:
+            return there
+        slope, offset = line.T
+        inverse = np.stack([1 / slope, -offset / slope], axis=1)
+        back = backward.at(inverse, rows)
+        by_slope = -np.vecdot(back.in_point, inverse) / slope
+        in_line = there.in_point + np.stack([by_slope, -back.in_point[:, 1] / slope], axis=1)
+        value = np.where(slope > 0, there.value + back.value, np.inf)  # no step may jump the pole
+
+        def in_items() -> Floats:
+            return there.in_inputs() + np.roll(back.in_inputs(), first.layout.size, axis=1)
+
+        return Slopes(value, in_line, in_items)
 
     start = rough_link(first.layout, second.values, first.values)
     found = minimiser(criterion, np.stack(start, axis=1))
@@ -125,20 +128,22 @@ class _Comparison:
     """Of the `target` items at the grid's nodes t with the `moving` ones at slope * t + offset."""
 
     def __init__(self, target: ItemSet, moving: ItemSet, grid: Grid, weighed: _Weighing) -> None:
-        self.target = target
+        self.target = Curves(target.layout, target.values, grid.nodes)
         self.moving = moving
         self.weights = grid.weights
         self.powers = np.vander(grid.nodes, 2)  # (Q, 2)
         self.weighed = weighed
 
-    def at(self, line: Floats, rows: Ints) -> tuple[Floats, Floats, Floats, Floats]:
-        """Half the criterion, and its gradients in the line, the target items and the moving."""
-        target = Curves(self.target.layout, self.target.values[rows], self.powers[:, 0])
+    def at(self, line: Floats, rows: Ints) -> Slopes:
+        """Half the criterion. Its inputs are the target items and then the moving, in all rows."""
         moving = Curves(self.moving.layout, self.moving.values[rows], np.matvec(self.powers, line))
-        gaps = moving.probabilities - target.probabilities
+        gaps = moving.probabilities - self.target.probabilities[rows]
         pull = self.weighed(gaps) * self.weights
-        value = np.vecdot(pull, gaps).sum(axis=1) / 2
-        in_target = target.gradient(-pull * target.probabilities)
         in_moving = moving.gradient(pull * moving.probabilities)
+
+        def in_items() -> Floats:
+            in_target = self.target.gradient(-pull * self.target.probabilities)
+            return np.hstack([in_target.sum(axis=2), in_moving.sum(axis=2)])
+
         in_line = np.vecmat(moving.rise(in_moving), self.powers)
-        return value, in_line, in_target.sum(axis=2), in_moving.sum(axis=2)
+        return Slopes(np.vecdot(pull, gaps).sum(axis=1) / 2, in_line, in_items)

@@ -111,7 +111,7 @@ def _fill(
                 first = min(j ^ (1 << level), items)
                 beside = categories[first : first + (1 << level)]
                 theirs = chances[first_cells[first] :]
-                _copy(tables[level + 1], tables[level])
+                _copy(tables[level + 1], tables[level], tops[level + 1])
                 tops[level] = _add_items(tables[level], tops[level + 1], theirs, beside)
         own = derivatives[first_cells[j] : first_cells[j + 1]].reshape(-1, tables.shape[2])
         moved = np.dot(own, tables[0, : tops[0] + 1].T)
@@ -123,14 +123,17 @@ def _fill(
                         jacobian[score + k, columns[j, place]] += change
 
     whole = np.empty_like(tables[0])
-    _copy(tables[0], whole)
+    _copy(tables[0], whole, tops[0])
     _add_items(whole, tops[0], chances[first_cells[items - 1] :], categories[items - 1 :])
     probabilities: Floats = np.dot(whole, np.ones(whole.shape[1]))
     return probabilities
 
 
 @compiled
-def _copy(source: Floats, target: Floats) -> None:
-    for row in range(len(source)):
-        for q in range(source.shape[1]):
-            target[row, q] = source[row, q]
+def _copy(source: Floats, target: Floats, top: int) -> None:
+    """The rows up to `top`, and then zeros."""
+    flat = target.reshape(-1)
+    kept = source.reshape(-1)[: (top + 1) * source.shape[1]]
+    for i in range(len(kept)):
+        flat[i] = kept[i]
+    flat[len(kept) :] = 0.0

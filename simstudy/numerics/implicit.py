@@ -18,7 +18,7 @@ _SEARCH_DELTA = 1e-7  # of the forward differences that serve during the search
 class Slopes(NamedTuple):
     value: Floats  # (R,)
     in_point: Floats  # (R, k)
-    in_inputs: Floats  # (R, n)
+    in_inputs: Callable[[], Floats]  # (R, n), which the search does not need
 
 
 class Minimiser(NamedTuple):
@@ -51,7 +51,7 @@ def minimiser(criterion: Callable[[Floats, Ints], Slopes], start: Floats) -> Min
         above = criterion(minimum.point + move, rows)
         below = criterion(minimum.point - move, rows)
         hessian.append((above.in_point - below.in_point) / (2 * _DELTA))
-        mixed.append((above.in_inputs - below.in_inputs) / (2 * _DELTA))
+        mixed.append((above.in_inputs() - below.in_inputs()) / (2 * _DELTA))
     root, _ = inverse_root(_symmetric(np.stack(hessian, axis=1)))
     jacobian = -root @ root.mT @ np.stack(mixed, axis=1)
     return Minimiser(minimum.point, jacobian, statuses.failed(minimum.status))

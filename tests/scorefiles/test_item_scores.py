@@ -14,6 +14,7 @@ import simstudy as ss
 DATA = Path(__file__).parents[2] / "docs" / "data"
 NEW, OLD = (pd.read_csv(DATA / f"{form}-responses.csv") for form in ("new", "old"))
 ITEMS = [pd.read_csv(DATA / f"{form}-items.csv") for form in ("new", "old")]
+OWN = NEW.iloc[:, :12]
 BINARY = NEW.iloc[:, :10]
 
 
@@ -30,7 +31,7 @@ def with_cell(table, column, value):
 @pytest.mark.parametrize(
     "table",
     [
-        NEW.iloc[:, :12],
+        OWN,
         NEW[["i11", "i12", "a5"]].set_axis(["task1", "task2", "task3"], axis=1),
         NEW.iloc[:, 8:12].to_numpy(),
     ],
@@ -48,14 +49,14 @@ def test_item_scores_are_summed(table):
     [
         (with_cell(BINARY, "i3", 9), "row 8, column i3: .*nobody has 2"),
         (with_cell(BINARY, "i3", 2), "column i3: .*hardly anyone has more"),
-        (with_cell(NEW, "i11", 99), "column i11: .*nobody has 4"),
-        (with_cell(NEW, "i11", -1), "column i11: .*not 0 or 1"),
-        (with_cell(NEW.astype(float), "i11", 1.5), "column i11: .*whole score"),
-        (with_cell(NEW, "i11", 257), "column i11: .*up to 100"),
+        (with_cell(OWN, "i11", 99), "column i11: .*nobody has 4"),
+        (with_cell(OWN, "i11", -1), "column i11: .*not 0 or 1"),
+        (with_cell(OWN.astype(float), "i11", 1.5), "column i11: .*whole score"),
+        (with_cell(OWN, "i11", 257), "column i11: .*up to 100"),
         (BINARY + 1, "nobody has 0"),
         (BINARY.assign(bg1=NEW.a1, bg2=NEW.a5), '"bg1" may be an item'),
         (BINARY.mask(np.random.default_rng(1).random((500, 10)) < 0.03, 2), "omitted answer"),
-        (NEW.iloc[:, :12].assign(sub1=NEW.i11 + 3, sub2=NEW.i12 + 3), '"sub1" may be an item'),
+        (OWN.assign(sub1=NEW.i11 + 3, sub2=NEW.i12 + 3), '"sub1" may be an item'),
         (
             NEW[["i1", "i2", "i3"]]
             .set_axis(["cat", "dog", "hen"], axis=1)
