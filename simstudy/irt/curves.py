@@ -1,6 +1,7 @@
 """A test's category probabilities at some abilities, with their derivatives in its parameters."""
 
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 
@@ -29,17 +30,14 @@ class Curves:
     @cached_property
     def probabilities(self) -> Floats:
         """(R, cells, Q)"""
-        probabilities = self._blank(len(self.layout.cell_items))
-        for block, _, p in self.blocks:
-            probabilities[:, block.cells] = p
-        return probabilities
+        return self._by_cell([p[:, :, :, None] for _, _, p in self.blocks])[:, :, 0]
 
     def gradient(self, weights: Floats) -> Floats:
         """(R, parameters, Q): of L at each ability."""
-        gradient = self._blank(self.layout.size)
+        gradient = np.empty((len(self.values), self.layout.size, self.abilities.shape[-1]))
         for block, z, p in self.blocks:
             by_z = block.model.gradient(z, p, weights.take(block.cells, axis=1))
-            gradient[:, block.items] = by_z[:, :, _thresholds(block)].sum(axis=2) * self.abilities
+            gradient[:, block.items] = _over_thresholds(block, by_z) * self.abilities
             gradient[:, block.columns[:, 1:]] = by_z
         return gradient
 
@@ -59,24 +57,38 @@ class Curves:
 
     def cell_gradients(self) -> Floats:
         """(R, cells, width, Q): of each cell's log P in its own item's parameters, then zeros."""
-        width = self.layout.item_columns.shape[1]
-        count, cells, nodes = self.probabilities.shape
-        gradients = np.zeros((count, cells, width, nodes))
+        gradients = []
         for block, z, p in self.blocks:
             each_category = np.eye(block.model.categories)[..., None]
             by_z = block.model.gradient(z[:, :, None], p[:, :, None], each_category)
-            gradients[:, block.cells, : block.columns.shape[1]] = self._with_slope(block, by_z)
-        return gradients
+            gradients.append(self._with_slope(block, by_z))
+        return self._by_cell(gradients)
+
+    def _by_cell(self, parts: list[Floats]) -> Floats:
+        """From each block's (R, n, K, any, Q) to (R, cells, the widest, Q)."""
+        width = max(part.shape[3] for part in parts)
+        shape = len(self.values), len(self.layout.cell_items), width, self.abilities.shape[-1]
+        if len(parts) == 1:
+            return parts[0].reshape(shape)
+        whole = np.zeros(shape)
+        for block, part in zip(self.layout.blocks, parts, strict=True):
+            whole[:, block.cells, : part.shape[3]] = part
+        return whole
 
     def _with_slope(self, block: Block, by_z: Floats) -> Floats:
         """From (R, n, any, M, Q) derivatives in the predictors to (R, n, any, 1 + M, Q)."""
-        by_slope = by_z[:, :, :, _thresholds(block)].sum(axis=3) * self.abilities[:, None]
-        return np.concatenate([by_slope[:, :, :, None], by_z], axis=3)
-
-    def _blank(self, rows: int) -> Floats:
-        return np.empty((len(self.values), rows, self.abilities.shape[-1]))
+        count, items, others, predictors, nodes = by_z.shape
+        whole = np.empty((count, items, others, 1 + predictors, nodes))
+        whole[:, :, :, 1:] = by_z
+        np.multiply(_over_thresholds(block, by_z), self.abilities[:, None], out=whole[:, :, :, 0])
+        return whole
 
 
 def _thresholds(block: Block) -> slice:
     """The predictors that move with ability."""
     return slice(block.model.categories - 1)
+
+
+def _over_thresholds(block: Block, by_z: Floats) -> Floats:
+    """From (..., M, Q) to the (..., Q) sums over the thresholds."""
+    return reduce(add, np.unstack(by_z[..., _thresholds(block), :], axis=-2))

@@ -104,5 +104,8 @@ class Likelihood2pl:
         odds = np.exp(logits(slopes, intercepts, self.grid.nodes))
         inverse_wrong = 1 + odds
         curves = np.divide(odds, inverse_wrong, out=odds)
-        log_base = np.log(self.grid.weights) - np.ones(self.patterns.items) @ np.log(inverse_wrong)
+        half = self.patterns.items // 2
+        in_pairs = inverse_wrong[:, half:].copy()  # which halves the number of logarithms
+        in_pairs[:, :half] *= inverse_wrong[:, :half]
+        log_base = np.log(self.grid.weights) - np.ones(in_pairs.shape[1]) @ np.log(in_pairs)
         return curves, inverse_wrong, log_base
