@@ -41,8 +41,8 @@ def read(
     item parameters. The result's `notes` say how each was read. By default ranges are inferred from
     the data, and columns are found by their usual names.
 
-    For `sheet`, `score_column`, `anchor_column` and
-    `count_column`, "A,B" means A for the first group and B for the second.
+    For `sheet`, `score_column`, `anchor_column` and `count_column`, "A,B" means A for the first
+    group and B for the second.
 
     Args:
         design: "eg" (equivalent groups), "sg" (single group), "cb" (counterbalanced) or "neat"
