@@ -203,3 +203,18 @@ def test_given_slopes_that_are_negative_have_a_caveat():
     reversed_item = ITEMS[1].assign(a=ITEMS[1].a.mask(ITEMS[1].item == "a1", -0.5))
     with pytest.warns(ss.EquatingWarning, match="slope is negative"):
         ss.equate(ss.read("neat", ITEMS[0], reversed_item), ss.TrueScore())
+
+
+def test_the_constant_columns_of_mirts_partial_credit_table_are_no_parameters():
+    with_constants = ITEMS[0].assign(ak0=0, ak1=1, d0=0)
+    both = (ss.read("neat", first, ITEMS[1]) for first in (with_constants, ITEMS[0]))
+    assert_array_equal(*(ss.equate(data, ss.TrueScore()).equated for data in both))
+
+
+def test_what_does_not_suit_parameters_says_what_would():
+    with pytest.raises(ss.InputError, match="this method needs scores"):
+        ss.equate(ss.read("neat", *ITEMS), ss.Tucker())
+    fixed = ss.TrueScore(presmooth={"model": "gpcm", "calibration": "fixed-anchor"})
+    with pytest.raises(ss.InputError, match="swap the files and add --reverse"):
+        ss.equate(ss.read("neat", NEW, ITEMS[1]), fixed)
+    assert ss.equate(ss.read("neat", ITEMS[1], NEW).reversed(), fixed).status == "ok"
