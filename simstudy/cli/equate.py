@@ -114,7 +114,6 @@ class EquateOptions:
 
 def equate(**options: Any) -> None:
     """Equate real data: form X to form Y."""
-
     equate_files(EquateOptions(**options))
 
 

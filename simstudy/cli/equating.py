@@ -34,7 +34,7 @@ def equate_files(options: EquateOptions) -> None:
     choice = _chosen_design(options, faults)
     _check_anchor_options(options, choice, faults)
     link = choice.link if choice else None
-    methods, _ = build_methods(options, link, faults)
+    methods, idle = build_methods(options, link, faults)
     layout = _layout(options, faults)
     faults.raise_any("The command")
     assert choice is not None
@@ -52,10 +52,10 @@ def equate_files(options: EquateOptions) -> None:
         ),
         design_is_assumed=not options.design,
     )
-    if options.presmooth is None and all(sample.is_given for sample in data.samples):
+    if options.presmooth is None and data.is_given:
         options = replace(options, presmooth="2pl")  # any model takes the items as they are
-    methods, idle = build_methods(options, link, faults)
-    faults.raise_any("The command")
+        methods, idle = build_methods(options, link, faults)
+        faults.raise_any("The command")
     for option in idle:
         say(f"--{option} has no effect on the chosen design, method and presmoothing.")
     if options.scenario:

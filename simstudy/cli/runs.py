@@ -51,7 +51,6 @@ def run(
     no_report: NoReportOption = False,
 ) -> None:
     """Run a scenario, or resume or extend its run."""
-
     parsed_shard = Shard.parse(shard)
     study = load(scenario, replications=replications, time_limit=time_limit)
     out = out or study.default_folder
@@ -66,7 +65,6 @@ def run(
 
 def status(run: RunArgument) -> None:
     """Show a run's progress and failures, also while it runs."""
-
     print(status_text(run))
 
 
@@ -76,7 +74,6 @@ def merge(
     no_report: NoReportOption = False,
 ) -> None:
     """Join shards into one run."""
-
     folders = [folder for pattern in runs for folder in _matching(pattern)]
     inventory, messages = merge_runs(folders, out)
     for message in messages:
@@ -101,7 +98,6 @@ def retire(
     undo: Annotated[bool, typer.Option("--undo", help="Bring them back.")] = False,
 ) -> None:
     """Leave a method or level out of the analysis, and keep its files."""
-
     touched = retire_in_folder(run, method, assignments(where), undo)
     verb = "Brought back" if undo else "Retired"
     say(
@@ -125,7 +121,6 @@ def replay(
     ] = None,
 ) -> None:
     """Redo one replication, with its data and intermediate results."""
-
     if out and out.exists() and not is_empty(out):
         raise InputError(f"{out} already exists. Give --out a new or empty folder.")
     replayed = redo(run, replication, assignments(where), method, scenario)
@@ -191,7 +186,6 @@ def report(
 
 def _conclude(inventory: Inventory, no_report: bool) -> None:
     """Say how the run stands, and write its report unless that is up to date."""
-
     out = inventory.folder.path
     progress = Progress(inventory)
     if progress.is_complete:

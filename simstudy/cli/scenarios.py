@@ -31,7 +31,6 @@ _MEGABYTE = 1e6
 
 def load(scenario: str, **options: float | None) -> Scenario:
     """The checked scenario, once the user has been told how it was read."""
-
     given = {name: value for name, value in options.items() if value is not None}
     study = Scenario(scenario, **given)
     for note in study.notes:
@@ -74,7 +73,6 @@ def plan(
     time_limit: TimeLimitOption = None,
 ) -> None:
     """Check a scenario, and forecast the time, memory and disk it needs."""
-
     workers = job_count(jobs)
     study = load(scenario, replications=replications, time_limit=time_limit)
     print(_conditions_text(study))

@@ -40,7 +40,6 @@ def write_atomically(path: Path, content: bytes | str, replacing: Path | None = 
 
 def read_text(path: Path, largest: int) -> str:
     """A file saved as UTF-8, UTF-16 or Windows-1252, of at most `largest` bytes."""
-
     content = read_bytes(path, largest)
     decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if decoded is None:

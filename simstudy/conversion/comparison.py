@@ -75,7 +75,7 @@ class Comparison:
         """Why a method's difference from the first has no `seed`, for each that has none."""
         first_name = next(iter(self.results))
         notes: list[str] = []
-        if all(sample.is_given for sample in self.first.data.samples):  # nothing has an error
+        if self.first.data.is_given:  # nothing has an error
             return notes
         for name, result in self.results.items():
             error = self._seeds[name]
@@ -87,7 +87,7 @@ class Comparison:
             ]
             if result.resampled and self.first.resampled:
                 sentences.append("Use bootstrap_seed.")
-            elif not any(sample.is_given for sample in result.data.samples):
+            elif result.data.has_examinees:
                 sentences.append("The bootstrap gives one: --bootstrap 1000, or bootstrapped().")
             if error.remedy:
                 sentences.append(error.remedy)
@@ -102,7 +102,6 @@ class Comparison:
 
     def table(self) -> pd.DataFrame:
         """One method's table; or each one's in turn, with its difference from the first."""
-
         if len(self.results) == 1:
             return self.first.table()
         parts = []
@@ -118,7 +117,6 @@ class Comparison:
 
     def figure(self) -> JournalFigure:
         """Each conversion less the identity, its standard error, and the examinees behind it."""
-
         tables = {name: result.table() for name, result in self.results.items()}
         return conversion_figure(tables, self.first.data.source_form.upper())
 

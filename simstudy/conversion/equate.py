@@ -42,7 +42,7 @@ def equate(data: Design, method: Method | None = None, scores: ArrayLike | None 
         raise InputError(f"The method does not suit these data: {'; '.join(problems)}.")
     points = _points(scores, data.source_scale)
     estimates = MethodResult.of(method.apply(data, points))
-    if all(sample.is_given for sample in data.samples):  # their error is unknown, not 0
+    if data.is_given:  # their error is unknown, not 0
         estimates = estimates.of({name: replace(e, loadings={}) for name, e in estimates.items()})
     result = Equating(data, method, points, estimates)
     status = Status.labelled(result.status)

@@ -43,7 +43,7 @@ def heading(data: Design, method: Method, name: str) -> list[str]:
         settings = method.summary(type(data))
     else:
         settings = method.model_dump(mode="json", exclude_defaults=True)
-    if all(sample.is_given for sample in data.samples) and "presmooth" in settings:
+    if data.is_given and "presmooth" in settings:
         of_linking = {key: value for key, value in settings["presmooth"].items() if "link" in key}
         settings["presmooth"] = {"model": "as given"} | of_linking
     if settings:

@@ -130,7 +130,6 @@ class Equating:
 
     def figure(self) -> JournalFigure:
         """The conversion less the identity, its standard error, and the examinees behind it."""
-
         return conversion_figure({"": self.table()}, self.data.source_form.upper())
 
     def details(self, name: str = "") -> str:

@@ -133,7 +133,6 @@ class JournalFigure(Figure):
 
     def _tiff(self) -> bytes:
         """Compressed without loss, and with no alpha channel, which journals refuse."""
-
         uncompressed = io.BytesIO()
         self.savefig(uncompressed, format="tiff", dpi=_TIFF_DPI)
         buffer = io.BytesIO()

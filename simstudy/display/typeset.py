@@ -87,12 +87,10 @@ class Table:
 
     def latex(self) -> str:
         """Fits 6.5 inches in a 12pt article. Needs the booktabs and longtable packages."""
-
         return latex_table(self.title, self.columns, self.note, self.label)
 
     def html(self, most_rows: int | None = None) -> str:
         """A <table> without the title and the note."""
-
         return html_table(self.columns, most_rows)
 
 

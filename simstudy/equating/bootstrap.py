@@ -36,7 +36,7 @@ def bootstrap(data: Design, method: Method, scores: Floats, resamples: int, seed
     """Each group's examinees are drawn with replacement. A seed gives every method the same."""
     if not 2 <= resamples <= MAX_RESAMPLES or seed < 0:
         raise InputError(f"Give 2 to {MAX_RESAMPLES:,} resamples, and a seed of 0 or more.")
-    if any(sample.is_given for sample in data.samples):
+    if not data.has_examinees:
         raise InputError("Item parameters cannot be resampled. Give the item responses.")
     size = batch_size(data, [method])
     generators = np.random.default_rng(seed).spawn(len(data.samples))

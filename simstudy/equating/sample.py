@@ -45,9 +45,7 @@ class Sample:
     internal: bool = False  # the second score is an anchor that counts towards the first
     responses: Responses | MaybeNone = None
     item_sets: tuple[Ints, ...] = ()  # the items that make up each score
-    known_items: Items | None = (
-        None  # given for real data; or the true ones, behind expected counts
-    )
+    known_items: Items | None = None  # given as real data, or true behind expected counts
     abilities: Grid | None = None  # given with the items, if they are not standard normal
     anchor_is_assumed: bool = False  # real data, whose anchor nobody said is internal or external
     inferred_ranges: tuple[int, ...] = ()  # the scores whose scale may end where the data do
@@ -113,6 +111,14 @@ class Sample:
         """Empty unless the items are of real data."""
         items = self.responses or self.known_items
         return items.names if items else ()
+
+    @property
+    def anchor_by_name(self) -> dict[str, int]:
+        """The places of the second score's items, under their names without regard to case."""
+        names = self.item_names
+        if not names:
+            return {}
+        return {names[item].casefold(): item for item in self.item_sets[1].tolist()}
 
     @property
     def replications(self) -> int:

@@ -50,7 +50,7 @@ class ItemSet:
         """(R, parameters)"""
         return np.hstack([self.slopes.value, self.intercepts.value, self.guessing.value])
 
-    @property
+    @cached_property
     def difficulties(self) -> Estimate:
         """b = -d / a, for each threshold."""
         return -self.intercepts / self.slopes[self.layout.threshold_items]

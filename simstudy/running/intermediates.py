@@ -72,7 +72,9 @@ def fitted_items(data: Design, methods: dict[str, MarginMethod]) -> pd.DataFrame
             if isinstance(fit, IrtFit):
                 labels = {"method": name, "group": group.name}
                 rows += [labels | item for item in _item_rows(fit.calibrated.items)]
-    return pd.DataFrame(rows or None, columns=None if rows else ["method", "group", "item", *"abc"])
+    if not rows:
+        return pd.DataFrame(columns=["method", "group", "item", "a", "b", "c"])
+    return pd.DataFrame(rows)
 
 
 def _item_rows(items: ItemSet) -> Iterator[dict[str, float]]:

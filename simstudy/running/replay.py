@@ -72,7 +72,6 @@ class Replay:
     @np.errstate(all="ignore")
     def tables(self) -> dict[str, pd.DataFrame]:
         """The results, quantities, presmoothed probabilities, item estimates and examinees."""
-
         on_margins = {
             name: method
             for name, method in self.methods.items()

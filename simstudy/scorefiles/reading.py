@@ -151,10 +151,9 @@ def read_design(
 
 
 def _have_other_names(p: Sample, q: Sample) -> bool:
-    if not (p.item_names and q.item_names):
-        return False
-    first, second = ({one.item_names[j].casefold() for j in one.item_sets[1]} for one in (p, q))
-    return first.isdisjoint(second)
+    first = p.anchor_by_name
+    second = q.anchor_by_name
+    return bool(first and second) and first.keys().isdisjoint(second)
 
 
 def _checked_design(name: str, files: int, internal: bool | None) -> type[Design]:

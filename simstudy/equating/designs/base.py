@@ -127,11 +127,21 @@ class Design(ABC):
         return all(sample.has_scores for sample in self.samples)
 
     @property
+    def is_given(self) -> bool:
+        """Whether every group is item parameters, so that nothing has a sampling error."""
+        return all(sample.is_given for sample in self.samples)
+
+    @property
+    def has_examinees(self) -> bool:
+        """Whether every group has some, and none is item parameters."""
+        return not any(sample.is_given for sample in self.samples)
+
+    @property
     def sizes(self) -> str:
         """As in "1,000 and 900 examinees"."""
         counted = [f"{sample.size:,}" for sample in self.samples if not sample.is_given]
         parts = []
-        if len(counted) < len(self.samples):
+        if not self.has_examinees:
             parts.append("given item parameters")
         if counted:
             parts.append(f"{' and '.join(counted)} examinees")

@@ -91,7 +91,7 @@ class Kernel(Recipe):
         margins = _MARGINS[: 2 * len(self.legs(data))]
         if isinstance(self.bandwidth, tuple) and len(self.bandwidth) != len(margins):
             yield f"give one bandwidth, or one each for {', '.join(margins)}"
-        if self.bandwidth == "silverman" and any(sample.is_given for sample in data.samples):
+        if self.bandwidth == "silverman" and not data.has_examinees:
             yield 'item parameters have no sample size for "silverman"; use "pen1" or a number'
 
     def continuize(self, margin: Margin) -> Continuized:

@@ -117,8 +117,8 @@ def common_items(p: Sample, q: Sample) -> tuple[Ints, Ints]:
 
     They are paired by name if both groups have the same names for them, and otherwise in order.
     """
-    in_p = _anchor_by_name(p)
-    in_q = _anchor_by_name(q)
+    in_p = p.anchor_by_name
+    in_q = q.anchor_by_name
     if len(in_p) < len(p.item_sets[1]) or in_p.keys() != in_q.keys():
         return p.item_sets[1], q.item_sets[1]
     return p.item_sets[1], np.array([in_q[name] for name in in_p])
@@ -130,15 +130,10 @@ def unmatched_names(p: Sample, q: Sample) -> list[str]:
     Names that count the columns do not say which item is which. They show themselves by naming an
     anchor item in one group and a form's own item in the other.
     """
-    in_p = _anchor_by_name(p).keys()
-    in_q = _anchor_by_name(q).keys()
+    in_p = p.anchor_by_name.keys()
+    in_q = q.anchor_by_name.keys()
     own = {name.casefold() for name in p.item_names} - in_p
     own |= {name.casefold() for name in q.item_names} - in_q
     if in_p.isdisjoint(in_q) or not own.isdisjoint(in_p ^ in_q):
         return []
     return sorted(in_p ^ in_q)
-
-
-def _anchor_by_name(sample: Sample) -> dict[str, int]:
-    names = sample.item_names
-    return {names[item].casefold(): item for item in sample.item_sets[1].tolist() if names}
